@@ -1,0 +1,33 @@
+"""Attacking and certifying graph neural networks. Use it as ``import gbtutor as gb``.
+
+Each name is imported when first used, so the command line starts without waiting for torch.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_PUBLIC = {
+    "data.load": ["load_graphs", "load_network", "load_split"],
+    "data.graphs": ["from_networkx", "to_networkx", "labels_of"],
+    "data.split": ["balance", "split_graphs"],
+    "models.gcn": ["GCN", "train_gcn"],
+    "models.gin": ["GIN"],
+    "models.training": ["train_gin"],
+    "models.inference": ["predict", "accuracy"],
+    "backdoor.triggers": ["make_trigger"],
+    "backdoor.injection": ["inject"],
+    "backdoor.poisoning": ["Attack", "poison", "triggered"],
+    "backdoor.experiment": ["run_backdoor"],
+}
+_HOME = {name: module for module, names in _PUBLIC.items() for name in names}
+__all__ = sorted(_HOME)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME:
+        raise AttributeError(f"module 'gbtutor' has no attribute {name!r}")
+    return getattr(import_module(f"gbtutor.{_HOME[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,71 @@
+"""The one form that every graph takes here: simple, undirected, its edges sorted."""
+
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch_geometric.data import Data
+
+
+def simple_edges(source: ArrayLike, target: ArrayLike, num_nodes: int) -> np.ndarray:
+    """A 2 x 2m array: each edge once in each direction, sorted, with no self-loop."""
+    source, target = np.asarray(source, dtype=np.int64), np.asarray(target, dtype=np.int64)
+    proper = source != target
+    source, target = source[proper], target[proper]
+    keys = np.sort(np.concatenate([source * num_nodes + target, target * num_nodes + source]))
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    first = keys // max(num_nodes, 1)
+    return np.stack([first, keys - first * num_nodes])
+
+
+def make_graph(edges: np.ndarray, num_nodes: int, label: int | None = None) -> Data:
+    """Wrap the result of `simple_edges` as a PyG graph."""
+    y = None if label is None else torch.tensor([int(label)])
+    return Data(edge_index=torch.from_numpy(edges), y=y, num_nodes=int(num_nodes))
+
+
+def edges_of(graph: Data) -> np.ndarray:
+    """The edges of any PyG graph, as `simple_edges` gives them. Do not write to the result."""
+    if not isinstance(graph, Data):
+        advice = "; convert it with gb.from_networkx" if isinstance(graph, nx.Graph) else ""
+        raise TypeError(f"expected a PyG Data graph, not {type(graph).__name__}{advice}")
+    edge_index, n = graph.edge_index, graph.num_nodes
+    if edge_index is None or edge_index.numel() == 0:
+        return np.empty((2, 0), dtype=np.int64)
+    edges = edge_index.cpu().numpy().astype(np.int64, copy=False)
+    if edges.min() < 0 or edges.max() >= n:
+        raise ValueError(f"edge_index names a node outside 0..{n - 1}")
+    keys, mirrored = edges[0] * n + edges[1], edges[1] * n + edges[0]
+    in_order = (keys[1:] > keys[:-1]).all() and (keys != mirrored).all()
+    if in_order and (np.sort(mirrored) == keys).all():
+        return edges
+    return simple_edges(edges[0], edges[1], n)
+
+
+def labels_of(graphs: Sequence[Data]) -> np.ndarray:
+    """The label of each graph."""
+    labels = np.empty(len(graphs), dtype=np.int64)
+    for i, graph in enumerate(graphs):
+        y = np.ravel(graph.y.cpu() if torch.is_tensor(graph.y) else graph.y)
+        if y.size != 1 or y.dtype.kind not in "biuf" or not y[0] >= 0 or y[0] % 1:
+            raise ValueError(f"graph {i} needs one label y among 0, 1, 2, ...; it has {graph.y!r}")
+        labels[i] = y[0]
+    return labels
+
+
+def from_networkx(graph: nx.Graph, label: int | None = None) -> Data:
+    """A PyG graph. Nodes 0..n-1 keep their numbers; others are numbered in the order stored."""
+    n = len(graph)
+    number = {node: i for i, node in enumerate(range(n) if set(graph) == set(range(n)) else graph)}
+    ends = np.array([(number[u], number[v]) for u, v in graph.edges()]).reshape(-1, 2)
+    return make_graph(simple_edges(ends[:, 0], ends[:, 1], n), n, label)
+
+
+def to_networkx(graph: Data) -> nx.Graph:
+    """A networkx graph on the nodes 0..n-1."""
+    edges = edges_of(graph)
+    result = nx.empty_graph(graph.num_nodes)
+    result.add_edges_from(edges[:, edges[0] < edges[1]].T.tolist())
+    return result

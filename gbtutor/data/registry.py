@@ -1,0 +1,138 @@
+"""The named data sets: what they are, whose they are, and what their bytes must hash to."""
+
+# ruff: noqa: E501
+from dataclasses import dataclass
+from pathlib import Path
+
+from gbtutor.arguments import suggest
+
+HOST = "https://raw.githubusercontent.com"
+
+
+class DataError(ValueError):
+    """Data that is missing, damaged or not of the kind asked for."""
+
+
+@dataclass(frozen=True)
+class RealData:
+    kind: str  # "graphs" is a collection of labelled graphs, "network" one graph of labelled nodes
+    about: str
+    credit: str
+    origin: str  # repository/commit/folder
+    checksums: dict[str, str]  # SHA-256 of each file
+
+    def address(self, file: str) -> str:
+        return f"{HOST}/{self.origin}/{file}"
+
+
+_GRAPH_NN = "bknyaz/graph_nn/42424688d23f34f6b6e9b4c110f3381c02198312/data"
+_PLANETOID = "kimiyoung/planetoid/af6abf468a772cc055bec88c52e4d6f51b7c37e3/data"
+
+REAL = {
+    "bitcoin": RealData(
+        kind="graphs",
+        about="neighbourhoods of Bitcoin transactions, licit or illicit",
+        credit="Zhang, Jia, Wang and Gong, from the Elliptic data of Weber et al. 2019",
+        origin="zaixizhang/graphbackdoor/bab2dc0d5b63a42f2ec896e8607454a80734d09f/dataset/bitcoin",
+        checksums={
+            "bitcoin.txt": "6940ccac7135213e037984f2c45b8e2b4909581cddf2eaab8cfc78d477256516",
+        },
+    ),
+    "collab": RealData(
+        kind="graphs",
+        about="co-authorship ego networks from three fields of physics",
+        credit="Yanardag and Vishwanathan 2015",
+        origin="yeweiysh/IHGNN/b17214636dd0a0f83b05849cc6dc9ec2ebd4efbf/data",
+        checksums={
+            "COLLAB.zip": "9ecf84c958ac765b9e0f878f4bd002fec20926e0c3d037cb753ab251f59b41f3",
+        },
+    ),
+    "imdb-binary": RealData(
+        kind="graphs",
+        about="ego networks of film actors from two genres",
+        credit="Yanardag and Vishwanathan 2015; TUDataset",
+        origin=_GRAPH_NN,
+        checksums={
+            "IMDB-BINARY.zip": "2a4abb6431ec1ab025a6fbcd3b546607191f79a1e0aef0f42cd8bd4ec1546116",
+        },
+    ),
+    "mutag": RealData(
+        kind="graphs",
+        about="molecules, mutagenic or not",
+        credit="Debnath et al. 1991; TUDataset",
+        origin=_GRAPH_NN,
+        checksums={
+            "MUTAG.zip": "20f52db82d6d85d5f67d2fa42c3fb705d05934be44329314ab17b05d0c012f7e",
+        },
+    ),
+    "cora": RealData(
+        kind="network",
+        about="a citation network of papers on seven topics",
+        credit="the Planetoid split of Yang, Cohen and Salakhutdinov 2016",
+        origin=_PLANETOID,
+        checksums={
+            "ind.cora.allx": "9419ba2f26f5c35243db64aba110e0f35a04851609e0dc5433450676ca6b8543",
+            "ind.cora.ally": "2b998f5cc7fedc86e7f97ca2498f47a1ffc1462c29e2d578b23bf3f62b6e7d71",
+            "ind.cora.graph": "58f13302f39dde8852dad6fe6d15b89b077b6d7f837626bce671ef80344b383d",
+            "ind.cora.test.index": "297ce89af2b51a6a194181c7dbe1796c6a1cf9cd9349a88383b1b1e227867875",
+            "ind.cora.tx": "b9afbaa4a400df991f6f02ef677e1e44da55ffc04801fd02f9e673987829226a",
+            "ind.cora.ty": "41f5ac76596a1699cc33f53084a2419e92961c42bb75f36fc38e616d348532ad",
+            "ind.cora.x": "23cfa55d91c6f624233f5eb7b6e3f141f1bd2b2ae39608a63cf5d084bb27baab",
+            "ind.cora.y": "94465c14eb53e04ca262198dcbb2521ee8af60fb3f3d546cd6ca24a511b0e7d1",
+        },
+    ),
+    "citeseer": RealData(
+        kind="network",
+        about="a citation network of papers on six topics",
+        credit="the Planetoid split of Yang, Cohen and Salakhutdinov 2016",
+        origin=_PLANETOID,
+        checksums={
+            "ind.citeseer.allx": "2ac30345d95c9ec933a817ee0bdd6a5f077f8c184a20e696910192d534414668",
+            "ind.citeseer.ally": "f704b2d986dde6c2669934de1f3ae5696a6cf9455c0f6b2646a2d135ea0a1c95",
+            "ind.citeseer.graph": "d79a4ef9d3e7169aee8946145f6b7306e35bc79bffad26346cfb94e10e9912a7",
+            "ind.citeseer.test.index": "2af990671580b6b2df5d158d1038f8292e30c9cd821b5453f399659b25b723d4",
+            "ind.citeseer.tx": "539a8906a2da97628d212f2fdd668c109a8b3f0d36574b59e5d3fd5b5303da21",
+            "ind.citeseer.ty": "55e5bd1ba1e733a04598753ad1a8d57957f4b8f89e74519f41f4f4938767e4ce",
+            "ind.citeseer.x": "d20de19150741e555de0ed037195630fc194114ebc7fd72ced62810148aa22f6",
+            "ind.citeseer.y": "8ba87e515d8e3ee3cf52f6d2c5b86aa73f11ecad825a808455209ec26cd54924",
+        },
+    ),
+}
+
+GENERATED = {
+    "ego": ("graphs", "co-authorship ego networks from two made-up fields"),
+    "citation": ("network", "a citation network of papers on five made-up topics"),
+}
+
+KINDS = {name: kind for name, (kind, _) in GENERATED.items()} | {
+    name: real.kind for name, real in REAL.items()
+}
+_WORDS = {"graphs": "a collection of graphs", "network": "a single network"}
+
+
+def resolve(dataset: str | Path, kind: str) -> str | Path:
+    """A registered name of this kind, or an existing path. A name wins over a file called so."""
+    if not isinstance(dataset, str | Path) or dataset == "":
+        raise DataError(f"dataset must be a name or a path, not {dataset!r}")
+    names = [name for name in KINDS if KINDS[name] == kind]
+    choices = f"Choose from {', '.join(names)}" + (", or give a path." if kind == "graphs" else ".")
+    if isinstance(dataset, str) and (name := dataset.lower()) in KINDS:
+        if name not in names:
+            raise DataError(
+                f"{name!r} is {_WORDS[KINDS[name]]}, but {_WORDS[kind]} is needed here. {choices}"
+            )
+        return name
+    if kind == "graphs" and (path := Path(dataset).expanduser()).exists():
+        return path
+    what = "data set or file" if kind == "graphs" else "network"
+    raise DataError(f"There is no {what} called '{dataset}'.{suggest(dataset, names)} {choices}")
+
+
+def describe(dataset: str | Path) -> str:
+    """A phrase that tells the reader what they are looking at, and whether it is real."""
+    name = dataset.lower() if isinstance(dataset, str) else ""
+    if name in GENERATED:
+        return f"generated teaching data: {GENERATED[name][1]}"
+    if name in REAL:
+        return f"real data: {REAL[name].about} ({REAL[name].credit})"
+    return "data read from your own files"

@@ -1,0 +1,92 @@
+"""The two-layer graph convolutional network of Kipf and Welling (2017). Lesson 01 derives it."""
+
+from copy import deepcopy
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch_geometric.data import Data
+from torch_geometric.utils import add_remaining_self_loops
+
+from gbtutor.arguments import require_int
+from gbtutor.runtime import progress, seeded_torch
+
+
+def normalise(
+    edge_index: Tensor, edge_weight: Tensor | None, num_nodes: int
+) -> tuple[Tensor, Tensor]:
+    """The non-zero entries of D^(-1/2) (A + I) D^(-1/2), where D holds the degrees in A + I."""
+    if edge_weight is None:
+        edge_weight = torch.ones(edge_index.shape[1], device=edge_index.device)
+    edges, weight = add_remaining_self_loops(edge_index, edge_weight, 1.0, num_nodes)
+    scale = weight.new_zeros(num_nodes).index_add(0, edges[1], weight).rsqrt()
+    return edges, scale[edges[0]] * weight * scale[edges[1]]
+
+
+class GCNLayer(nn.Module):
+    """Transform each node's features, then add up the weighted messages that it receives."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(inputs, outputs)))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, x: Tensor, edges: Tensor, edge_weight: Tensor) -> Tensor:
+        h = x @ self.weight
+        messages = edge_weight[:, None] * h.index_select(0, edges[0])
+        return torch.zeros_like(h).index_add(0, edges[1], messages) + self.bias
+
+
+class GCN(nn.Module):
+    """Class scores (logits) for every node. Differentiable in `edge_weight`, as attacks need."""
+
+    def __init__(self, features: int, classes: int, hidden: int = 32, dropout: float = 0.5) -> None:
+        super().__init__()
+        self.first, self.second = GCNLayer(features, hidden), GCNLayer(hidden, classes)
+        self.dropout = nn.Dropout(dropout)
+        self.history: list[dict[str, float]] = []
+
+    def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
+        graph = normalise(edge_index, edge_weight, len(x))
+        if x.is_sparse:  # dropping a zero changes nothing, so only the stored values are dropped
+            values = self.dropout(x.values())
+            x = torch.sparse_coo_tensor(
+                x.indices(), values, x.shape, is_coalesced=True, check_invariants=False
+            )
+        else:
+            x = self.dropout(x)
+        return self.second(self.dropout(self.first(x, *graph).relu()), *graph)
+
+
+def train_gcn(
+    network: Data, seed: int = 0, hidden: int = 32, epochs: int = 200, device: str = "cpu"
+) -> GCN:
+    """A GCN fitted to the training nodes, in eval mode, from its best epoch on validation nodes.
+
+    No other node's label is read. `model.history` holds each epoch's two losses.
+    """
+    require_int("hidden", hidden, 1)
+    require_int("epochs", epochs, 1)
+    for field in ("x", "y", "edge_index", "train_mask", "val_mask"):
+        if field not in network or (field.endswith("mask") and not network[field].any()):
+            raise ValueError(f"the network's {field} is missing or empty")
+    with seeded_torch(seed, device):
+        x, edge_index = network.x.float().to_sparse().to(device), network.edge_index.to(device)
+        y, train, val = (network[key].to(device) for key in ("y", "train_mask", "val_mask"))
+        model = GCN(x.shape[1], int(y[train | val].max()) + 1, hidden).to(device)
+        optimiser = torch.optim.Adam(model.parameters(), lr=0.01, weight_decay=5e-4, fused=True)
+        best, weights = float("inf"), model.state_dict()
+        history: list[dict[str, float]] = []
+        for _ in progress(range(epochs), "training a GCN"):
+            loss = F.cross_entropy(model.train()(x, edge_index)[train], y[train])
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            with torch.no_grad():
+                held_out = F.cross_entropy(model.eval()(x, edge_index)[val], y[val]).item()
+            history.append({"training": loss.item(), "validation": held_out})
+            if held_out < best:
+                best, weights = held_out, deepcopy(model.state_dict())
+    model.load_state_dict(weights)
+    model.history = history
+    return model.eval()

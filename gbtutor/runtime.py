@@ -1,0 +1,45 @@
+"""What every long computation shares: seeding, the device and a progress bar."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import numpy as np
+import torch
+from tqdm.auto import tqdm
+
+from gbtutor.arguments import require_int
+
+T = TypeVar("T")
+Seed = int | np.random.Generator
+
+
+def generator(seed: Seed, purpose: str) -> np.random.Generator:
+    """The random numbers for one purpose. A generator is passed through, to continue its stream.
+
+    One seed serves a whole experiment. Mixing in the purpose keeps, say, the split and the
+    choice of poisoned graphs from being made of the same numbers.
+    """
+    if isinstance(seed, np.random.Generator):
+        return seed
+    require_int("seed", seed)
+    return np.random.default_rng([seed, *purpose.encode()])
+
+
+@contextmanager
+def seeded_torch(seed: int, device: str = "cpu") -> Iterator[None]:
+    """Seed torch inside the block, and give the caller's random state back afterwards."""
+    require_int("seed", seed)
+    try:
+        torch.empty(0, device=device)
+    except (AssertionError, ImportError, RuntimeError) as error:
+        raise ValueError(f"device {device!r} is not available here; try 'cpu'") from error
+    kind = torch.device(device).type
+    with torch.random.fork_rng(devices=[] if kind == "cpu" else None, device_type=kind):
+        (torch.default_generator.manual_seed if kind == "cpu" else torch.manual_seed)(int(seed))
+        yield
+
+
+def progress(items: Iterable[T], description: str) -> Iterable[T]:
+    """Iterate, with a bar that appears after a second and clears itself at the end."""
+    return tqdm(items, desc=description, delay=1.0, leave=False)
