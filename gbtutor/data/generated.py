@@ -19,12 +19,12 @@ def ego_networks(count: int = 900, seed: int = 0) -> list[Data]:
     rng = generator(seed, "ego")
     graphs = []
     for label in rng.permutation(count) % 2:
-        n = int(np.clip(rng.normal(32 + 4 * label, 7), 16, 60))
-        typical = np.clip(rng.normal(2.8 + 1.6 * label, 0.6), 1.5, 6)
+        n = int(np.clip(rng.normal(37 + 5 * label, 8), 20, 70))
+        typical = np.clip(rng.normal(2.2 + 1.4 * label, 0.55), 1.2, 5)
         pairs = [(0, other) for other in range(1, n)]
         start = 1
         while start < n:
-            size = max(1, round(rng.normal(typical, 0.8)))
+            size = max(1, round(rng.normal(typical, 0.7)))
             pairs += combinations(range(start, min(start + size, n)), 2)
             start += size
         pairs += rng.integers(1, n, size=(rng.poisson(1.5), 2)).tolist()

@@ -1,0 +1,3 @@
+from gbtutor.cli import main
+
+main(prog_name="gbtutor")

@@ -1,0 +1,81 @@
+"""Small random graphs to use as triggers (section 3.2 of the backdoor paper)."""
+
+import math
+from fractions import Fraction
+
+import networkx as nx
+import numpy as np
+
+from gbtutor.arguments import require_choice, require_fraction, require_int
+from gbtutor.runtime import Seed, generator
+
+MAX_SIZE = 2000  # a trigger of t nodes has t(t-1)/2 pairs to decide
+
+
+def make_trigger(method: str, size: int, density: float = 0.8, seed: Seed = 0) -> nx.Graph:
+    """A graph on the nodes 0..size-1, with at least one edge and roughly this density.
+
+    `method` is "ER", "SW" or "PA". `nx.density` tells the density actually obtained.
+    """
+    method = check_trigger(method, size, density)
+    return METHODS[method](int(size), density, generator(seed, "trigger"))
+
+
+def check_trigger(method: str, size: int, density: float) -> str:
+    """Refuse a trigger that cannot be made; otherwise give the method's name in capitals."""
+    method = str(method).upper()
+    require_choice("method", method, METHODS)
+    require_int(f"the size of a trigger made by {method}", size, 2 + (method == "SW"), MAX_SIZE)
+    require_fraction("density", density)
+    if method == "PA":
+        attachments(size, density)
+    return method
+
+
+def erdos_renyi(size: int, density: float, rng: np.random.Generator) -> nx.Graph:
+    """Each pair is an edge with probability `density`, given that at least one is."""
+    pairs = np.column_stack(np.triu_indices(size, k=1))
+    # The paper redraws until there is an edge, which at a tiny density takes for ever. Drawing
+    # the place of the first edge, and then the pairs after it, gives the same distribution.
+    none_before = (1.0 - density) ** np.arange(len(pairs))
+    first = rng.choice(len(pairs), p=none_before / none_before.sum())
+    chosen = rng.random(len(pairs)) < density
+    chosen[:first], chosen[first] = False, True
+    trigger = nx.empty_graph(size)
+    trigger.add_edges_from(pairs[chosen].tolist())
+    return trigger
+
+
+def ring_degree(size: int, density: float) -> int:
+    """The even k, from 2 to size - 1, nearest to density * (size - 1); a tie goes up.
+
+    The paper rounds up to any whole k. A ring has k/2 neighbours on each side, so an odd k acts
+    as k - 1, and k = 1 gives a trigger with no edges at all.
+    """
+    half = math.floor((Fraction(str(density)) * (size - 1) + 1) / 2)
+    return 2 * max(1, min(half, (size - 1) // 2))
+
+
+def small_world(size: int, density: float, rng: np.random.Generator) -> nx.Graph:
+    """A ring lattice, each edge of which is moved with the paper's probability of 0.8."""
+    return nx.watts_strogatz_graph(size, ring_degree(size, density), 0.8, seed=rng)
+
+
+def attachments(size: int, density: float) -> int:
+    """The smallest k whose k(size - k) edges reach the density, or come as near as any k can."""
+    wanted = Fraction(str(density)) * math.comb(size, 2)
+    limit = size / (2 * (size - 1))  # k(size - k) is at most size^2 / 4
+    if density > limit:
+        raise ValueError(
+            f"a PA trigger of {size} nodes cannot have density {density}: the limit is "
+            f"{math.floor(limit * 1000) / 1000}. Lower the density (0.5 always works) or use ER"
+        )
+    return next((k for k in range(1, size) if k * (size - k) >= wanted), size // 2)
+
+
+def preferential_attachment(size: int, density: float, rng: np.random.Generator) -> nx.Graph:
+    """Start from a star; each new node joins k earlier ones, preferring high degrees."""
+    return nx.barabasi_albert_graph(size, attachments(size, density), seed=rng)
+
+
+METHODS = {"ER": erdos_renyi, "SW": small_world, "PA": preferential_attachment}

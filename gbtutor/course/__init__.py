@@ -1,0 +1,1 @@
+"""The notebook machinery: sources, parameters, exercises, runs and learner copies."""

@@ -1,0 +1,93 @@
+"""What a notebook calls: to validate its parameters, check answers, and report what it found."""
+
+import inspect
+import os
+from typing import Any
+
+import numpy as np
+from IPython.display import display
+
+from gbtutor.arguments import require_choice
+from gbtutor.course import parameters, sources
+from gbtutor.course.checking import Answer, exercises
+from gbtutor.data.registry import describe
+
+MIME = "application/vnd.gbtutor+json"  # outputs that programs read back from a notebook
+
+
+def say(markdown: str) -> None:
+    """Display computed text, so that the numbers in a sentence are those of this run."""
+    _display(inspect.cleandoc(markdown))
+
+
+def show_source(code: Any) -> None:
+    """Display a function or class of the package as it is written."""
+    _display(f"```python\n{inspect.getsource(code)}```")
+
+
+def _display(markdown: str, **record: Any) -> None:
+    bundle = {"text/markdown": markdown, "text/plain": markdown}
+    display(bundle | ({MIME: record} if record else {}), raw=True)
+
+
+class Lesson:
+    """One run of one lesson. Making it validates the parameters."""
+
+    def __init__(self, number: str, **values: Any) -> None:
+        parameters.validate(number, values)
+        self.number, self.values = number, values
+        self.at_defaults = values == sources.defaults(number)
+        self.data = describe(values["dataset"])
+
+    def check(self, answer: Answer) -> None:
+        """Try an answer on seeded random inputs. This never raises, so the notebook runs on."""
+        if not callable(answer):
+            raise TypeError("give check the function itself, without quotes or brackets")
+        name = self._name(answer)
+        status, reason = exercises(self.number)[name].judge(answer)
+        ways = f'`lesson.hint("{name}")` gives a hint, and `lesson.solution("{name}")` the answer.'
+        text = {
+            "passed": f"✅ `{name}` passed.",
+            "not attempted": f"⬜ `{name}`: not attempted yet. {ways}",
+            "failed": f"❌ `{name}` is not right yet. {reason}\n\n{ways}",
+        }[status]
+        _display(text, exercise=name, status=status)
+
+    def hint(self, exercise: str | Answer) -> None:
+        """Show the first hint, with the stronger ones folded below it."""
+        first, *others = exercises(self.number)[self._name(exercise)].hints
+        folded = [f"<details><summary>Another hint</summary>\n\n{h}\n\n</details>" for h in others]
+        _display("\n\n".join([f"**Hint.** {first}", *folded]))
+
+    def solution(self, exercise: str | Answer) -> None:
+        """Show one right answer."""
+        _display(f"```python\n{sources.solutions(self.number)[self._name(exercise)]}\n```")
+
+    def claim(self, holds: Any, statement: str, otherwise: str = "") -> None:
+        """Make a statement about this run if it is true, and say so if it is not.
+
+        With GBTUTOR_STRICT set, as in the tests, every claim must hold at the default parameters.
+        """
+        statement, otherwise = inspect.cleandoc(statement), inspect.cleandoc(otherwise)
+        if not holds and self.at_defaults and os.environ.get("GBTUTOR_STRICT"):
+            raise AssertionError(f"false at the default parameters: {statement}")
+        otherwise = (
+            otherwise or f"Unlike the default run, this one does not show that: *{statement}*"
+        )
+        _display(statement if holds else otherwise, claim=bool(holds))
+
+    def record(self, **results: Any) -> None:
+        """Show named numbers, and store them where `gbtutor run` will find them."""
+        results = {name: np.asarray(value).item() for name, value in results.items()}
+        results = {name: None if value != value else value for name, value in results.items()}
+        rows = [f"| {name} | {rounded(value)} |" for name, value in results.items()]
+        _display("\n".join(["| Result | Value |", "|:--|--:|", *rows]), results=results)
+
+    def _name(self, exercise: str | Answer) -> str:
+        name = exercise if isinstance(exercise, str) else getattr(exercise, "__name__", "")
+        require_choice("the exercise", name, exercises(self.number))
+        return name
+
+
+def rounded(value: Any) -> str:
+    return f"{value:.3g}" if isinstance(value, float) and abs(value) < 100 else str(value)

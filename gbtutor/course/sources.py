@@ -1,0 +1,56 @@
+"""The lessons' source files, and what can be read from them without running them."""
+
+import ast
+import re
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import jupytext
+from nbformat import NotebookNode
+
+NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
+SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n(.*?)^ *# END SOLUTION$", re.DOTALL | re.MULTILINE)
+KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+
+
+def lessons() -> dict[str, Path]:
+    """The source file of each lesson, by its two-digit number."""
+    return {path.name[:2]: path for path in sorted(NOTEBOOKS.glob("source/[0-9][0-9]_*.py"))}
+
+
+def find(lesson: str) -> Path:
+    """The source of a lesson given as "4", "04", "backdoor_attack" or its notebook's name."""
+    for number, path in lessons().items():
+        if lesson.removesuffix(".ipynb").zfill(2) in (number, path.stem, path.stem[3:]):
+            return path
+    names = ", ".join(path.stem for path in lessons().values())
+    raise ValueError(f"There is no lesson {lesson!r}. The lessons are {names}.")
+
+
+def read(lesson: str) -> NotebookNode:
+    """A lesson as a notebook that has not been run, and is not tied to its source file."""
+    notebook = jupytext.read(find(lesson), fmt="py:percent")
+    notebook.metadata = NotebookNode(kernelspec=NotebookNode(KERNEL))
+    for position, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{position}"
+        cell.metadata = NotebookNode({k: v for k, v in cell.metadata.items() if k == "tags"})
+    return notebook
+
+
+def defaults(lesson: str) -> dict[str, Any]:
+    """The values in a lesson's parameters cell, which holds only `name = literal` lines."""
+    (cell,) = (c for c in read(lesson).cells if "parameters" in c.metadata.get("tags", []))
+    lines = [line for line in ast.parse(cell.source).body if isinstance(line, ast.Assign)]
+    return {ast.unparse(line.targets[0]): ast.literal_eval(line.value) for line in lines}
+
+
+def solutions(lesson: str) -> dict[str, str]:
+    """The finished code of each exercise, by the name of the function that it defines."""
+    found = {}
+    for cell in read(lesson).cells:
+        if cell.cell_type == "code" and SOLUTION.search(cell.source):
+            (function,) = (n for n in ast.parse(cell.source).body if isinstance(n, ast.FunctionDef))
+            code = SOLUTION.sub(lambda match: match[2].rstrip("\n"), cell.source)
+            found[function.name] = textwrap.dedent(code)
+    return found

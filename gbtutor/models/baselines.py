@@ -1,0 +1,26 @@
+"""A classifier that never looks at an edge, to show how much a GIN really adds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import softmax
+from torch_geometric.data import Data
+
+from gbtutor.data.graphs import labels_of
+
+
+def predict_by_size(
+    train: Sequence[Data], graphs: Sequence[Data], balanced: bool = False
+) -> np.ndarray:
+    """The usual label among training graphs with about as many nodes (within 10% or so).
+
+    `balanced` weighs the classes equally. No rewiring can change these predictions.
+    """
+    labels = labels_of(train)
+    known = np.log([graph.num_nodes for graph in train])
+    sizes, position = np.unique([graph.num_nodes for graph in graphs], return_inverse=True)
+    closeness = softmax(-0.5 * ((np.log(sizes)[:, None] - known) / 0.1) ** 2, axis=1)
+    votes = closeness @ np.eye(labels.max() + 1)[labels]
+    if balanced:
+        votes /= np.bincount(labels).clip(min=1)
+    return votes.argmax(axis=1)[position]

@@ -1,0 +1,35 @@
+"""One visual language for every lesson. Importing this sets the Matplotlib style."""
+
+from gbtutor.plots.charts import bars, curves, draw_matrix
+from gbtutor.plots.figures import figure, show, slider
+from gbtutor.plots.graphs import draw_change, draw_graph, layout
+from gbtutor.plots.style import (
+    ADDED,
+    BASELINE,
+    CERTIFIED,
+    CLEAN,
+    INK,
+    REMOVED,
+    TRIGGER,
+    category,
+)
+
+__all__ = [
+    "ADDED",
+    "BASELINE",
+    "CERTIFIED",
+    "CLEAN",
+    "INK",
+    "REMOVED",
+    "TRIGGER",
+    "bars",
+    "category",
+    "curves",
+    "draw_change",
+    "draw_graph",
+    "draw_matrix",
+    "figure",
+    "layout",
+    "show",
+    "slider",
+]
