@@ -18,6 +18,12 @@ _PUBLIC = {
     "backdoor.injection": ["inject"],
     "backdoor.poisoning": ["Attack", "poison", "triggered"],
     "backdoor.experiment": ["run_backdoor"],
+    "certificates.samplers": ["PairSampler", "EdgeSampler", "InducedSampler", "StarSampler"],
+    "certificates.partitions": ["PairPartition", "NodePartition", "OwnerPartition"],
+    "certificates.bounds": ["lower_bound", "certified_radius", "certified_trigger_size"],
+    "certificates.smoothing": ["certify", "certified_accuracy"],
+    "certificates.training": ["train_certifiable"],
+    "certificates.ensembles": ["train_ensemble", "certify_ensemble"],
 }
 _HOME = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = sorted(_HOME)

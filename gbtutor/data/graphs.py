@@ -44,8 +44,17 @@ def edges_of(graph: Data) -> np.ndarray:
     return simple_edges(edges[0], edges[1], n)
 
 
+def require_graphs(graphs: Sequence[Data]) -> None:
+    """Refuse anything but a collection of one or more PyG graphs."""
+    if isinstance(graphs, Data | str) or not all(isinstance(graph, Data) for graph in graphs):
+        raise TypeError("expected a list of PyG Data graphs; for a single graph, pass [graph]")
+    if not len(graphs):
+        raise ValueError("there are no graphs to work on")
+
+
 def labels_of(graphs: Sequence[Data]) -> np.ndarray:
     """The label of each graph."""
+    require_graphs(graphs)
     labels = np.empty(len(graphs), dtype=np.int64)
     for i, graph in enumerate(graphs):
         y = np.ravel(graph.y.cpu() if torch.is_tensor(graph.y) else graph.y)

@@ -1,14 +1,18 @@
 """Many graphs as one: a block-diagonal adjacency matrix, and two ways to cut it down."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
 from torch_geometric.data import Data
 
-from gbtutor.data.graphs import edges_of, make_graph
+from gbtutor.data.graphs import edges_of, make_graph, require_graphs
+
+T = TypeVar("T")
+BATCH_WORK = 20_000  # some tens of megabytes
 
 
 @dataclass(frozen=True)
@@ -58,9 +62,9 @@ class GraphBatch:
         are 64-bit hashes, so two differing nodes share one about once in 10^19 pairs.
         """
         whole = self.adjacency.astype(np.uint64, copy=False)
-        colour = _scramble(((self.owner << 32) + self.degree).astype(np.uint64))
+        colour = scramble(((self.owner << 32) + self.degree).astype(np.uint64))
         for _ in range(rounds):
-            colour = _scramble(_scramble(colour) + whole @ colour)
+            colour = scramble(scramble(colour) + whole @ colour)
         _, first, inverse = np.unique(colour, return_index=True, return_inverse=True)
         kept = np.sort(first)
         row = np.searchsorted(kept, first)[inverse]
@@ -82,8 +86,7 @@ class GraphBatch:
 
 def pack(graphs: Sequence[Data]) -> GraphBatch:
     """Lay graphs along the diagonal. Only their structure is read, never their features."""
-    if not len(graphs):
-        raise ValueError("there are no graphs to work on")
+    require_graphs(graphs)
     columns, degrees, start = [], [], 0
     for i, graph in enumerate(graphs):
         source, target = edges_of(graph)
@@ -102,10 +105,22 @@ def plain_batch(columns: np.ndarray, pointers: np.ndarray, starts: np.ndarray) -
     return GraphBatch(adjacency, starts, np.ones(starts[-1], dtype=np.float32))
 
 
-def chunks(nodes: np.ndarray, edges: np.ndarray) -> Iterator[np.ndarray]:
-    """Runs of positions whose graphs, of these sizes, make a batch of some tens of megabytes."""
-    chunk = np.cumsum(nodes + edges / 50) // 20_000
-    yield from np.split(np.arange(len(nodes)), np.flatnonzero(np.diff(chunk)) + 1)
+def work(nodes: int, edges: int) -> int:
+    """Roughly the memory that a graph needs in a GIN, counted in nodes."""
+    return nodes + edges // 50
+
+
+def in_batches(items: Iterable[T], cost: Callable[[T], int]) -> Iterator[list[T]]:
+    """Gather items until they come to `BATCH_WORK`, so that memory does not grow with the job."""
+    batch, total = [], 0
+    for item in items:
+        batch.append(item)
+        total += cost(item)
+        if total >= BATCH_WORK:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
 
 
 def offsets(lengths: np.ndarray) -> np.ndarray:
@@ -118,7 +133,7 @@ def _matrix(columns: np.ndarray, pointers: np.ndarray, values: np.ndarray) -> cs
     return csr_array((values, *index), shape=(len(pointers) - 1,) * 2)
 
 
-def _scramble(x: np.ndarray) -> np.ndarray:
+def scramble(x: np.ndarray) -> np.ndarray:
     """A one-to-one map of 64-bit integers that leaves no pattern (the SplitMix64 finaliser)."""
     x = x + np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):

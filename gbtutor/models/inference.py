@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import Batch, Data
 
-from gbtutor.data.graphs import labels_of
-from gbtutor.models.batching import GraphBatch, chunks, pack
+from gbtutor.data.graphs import labels_of, require_graphs
+from gbtutor.models.batching import GraphBatch, in_batches, pack, work
 from gbtutor.models.gin import GIN
 from gbtutor.runtime import progress
 
@@ -50,18 +50,13 @@ def class_scores(model: Classifier, batch: GraphBatch) -> np.ndarray:
     return scores.cpu().numpy()
 
 
-def in_batches(graphs: Sequence[Data]) -> list[list[Data]]:
-    """The graphs in order, in groups small enough to work on at once."""
-    if isinstance(graphs, Data) or not all(isinstance(graph, Data) for graph in graphs):
-        raise TypeError("expected a list of PyG Data graphs; for a single graph, pass [graph]")
-    sizes = np.array([(graph.num_nodes, graph.num_edges) for graph in graphs]).reshape(-1, 2)
-    return [[graphs[i] for i in chunk.tolist()] for chunk in chunks(*sizes.T)]
-
-
 def predict(model: Classifier, graphs: Sequence[Data]) -> np.ndarray:
     """The label that the model gives each graph."""
-    groups = progress(in_batches(graphs), "classifying")
-    return np.concatenate([class_scores(model, pack(group)).argmax(axis=1) for group in groups])
+    require_graphs(graphs)
+    batches = in_batches(
+        progress(graphs, "classifying"), lambda g: work(g.num_nodes, g.num_edges // 2)
+    )
+    return np.concatenate([class_scores(model, pack(batch)).argmax(axis=1) for batch in batches])
 
 
 def accuracy(model: Classifier, graphs: Sequence[Data]) -> float:

@@ -11,9 +11,9 @@ from torch_geometric.data import Data
 
 from gbtutor.arguments import require_fraction, require_int
 from gbtutor.data.graphs import labels_of
-from gbtutor.models.batching import GraphBatch, pack
+from gbtutor.models.batching import pack
 from gbtutor.models.gin import GIN
-from gbtutor.models.inference import in_batches
+from gbtutor.models.masking import EdgeList, edge_list, masked
 from gbtutor.runtime import generator, progress, seeded_torch
 
 # From scores (graphs x copies x classes), labels and each graph's number of nodes to one number.
@@ -21,7 +21,7 @@ Loss = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
 class Samples(Protocol):
-    def sample_batch(self, batch: GraphBatch, rng: np.random.Generator) -> GraphBatch: ...
+    def draw(self, graph: EdgeList, copies: int, rng: np.random.Generator) -> np.ndarray: ...
 
 
 def cross_entropy(scores: Tensor, labels: Tensor, sizes: Tensor) -> Tensor:
@@ -66,7 +66,7 @@ def train_gin(
         )
     classes = int(labels.max()) + 1 if classes is None else classes
     require_int("classes", classes, max(2, int(labels.max(initial=0)) + 1))
-    if sampler is not None and not hasattr(sampler, "sample_batch"):
+    if sampler is not None and not hasattr(sampler, "draw"):
         raise TypeError(f"sampler must be a sampler such as gb.StarSampler(), not {sampler!r}")
 
     rng = generator(seed, "training")
@@ -74,9 +74,8 @@ def train_gin(
         source = pack(graphs).merged(layers)
         degrees = source.degree
     else:
-        source = pack(graphs)
-        samples = (sampler.sample_batch(pack(group), rng) for group in in_batches(graphs))
-        degrees = np.concatenate([sample.degree for sample in samples])
+        lists = [edge_list(graph) for graph in graphs]
+        degrees = np.concatenate([masked([(g, sampler.draw(g, 1, rng))]).degree for g in lists])
 
     with seeded_torch(seed, device):
         model = GIN(degrees, classes, layers, hidden, pooling).to(device)
@@ -86,9 +85,11 @@ def train_gin(
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     order = _order(labels, steps * batch_size, balanced, rng).reshape(steps, batch_size)
     for chosen in progress(order, "training a GIN"):
-        batch = source.select(np.repeat(chosen, copies))
-        if sampler is not None:
-            batch = sampler.sample_batch(batch, rng).merged(layers)
+        if sampler is None:
+            batch = source.select(np.repeat(chosen, copies))
+        else:
+            batch = masked((lists[i], sampler.draw(lists[i], copies, rng)) for i in chosen)
+            batch = batch.merged(layers)
         value = loss(model(batch).unflatten(0, (batch_size, copies)), y[chosen], sizes[chosen])
         optimiser.zero_grad()
         value.backward()

@@ -1,0 +1,119 @@
+"""Certifying against poisoning and a trigger together.
+
+Deep Partition Aggregation (Levine and Feizi 2021) trains one model on each part of the training
+set, so a poisoned graph spoils only its own. Here each model first votes over its masks.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch_geometric.data import Batch, Data
+
+from gbtutor.arguments import require_int
+from gbtutor.certificates.bounds import require_sampler
+from gbtutor.certificates.samplers import Sampler
+from gbtutor.certificates.smoothing import certify
+from gbtutor.data.graphs import edges_of, labels_of, require_graphs
+from gbtutor.models.inference import Classifier
+from gbtutor.models.training import train_gin
+from gbtutor.runtime import progress
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    models: tuple[Classifier, ...]
+    sampler: Sampler
+    trusted_ids: bool
+
+
+def assign_parts(
+    graphs: Sequence[Data], parts: int, ids: Sequence[Any] | None = None
+) -> list[list[Data]]:
+    """Divide graphs by a hash of their content, or of `ids` that an attacker cannot change.
+
+    Neither a graph's part nor the order within a part depends on where it stood in the list.
+    """
+    require_int("parts", parts, 1)
+    if ids is None:
+        keys = [b"%d " % g.num_nodes + edges_of(g).astype("<i8").tobytes() for g in graphs]
+    else:
+        keys = [str(each).encode() for each in ids]
+        if len(keys) != len(graphs) or len(set(keys)) != len(keys):
+            raise ValueError("ids must hold one different value for each graph")
+    hashes = [int(hashlib.sha256(key).hexdigest(), 16) for key in keys]
+    result: list[list[Data]] = [[] for _ in range(parts)]
+    for number, _, i in sorted(zip(hashes, labels_of(graphs), range(len(graphs)), strict=True)):
+        result[number % parts].append(graphs[i])
+    return result
+
+
+def train_ensemble(
+    graphs: Sequence[Data],
+    sampler: Sampler,
+    parts: int,
+    classes: int,
+    seed: int = 0,
+    ids: Sequence[Any] | None = None,
+    **options: Any,
+) -> Ensemble:
+    """One GIN for each part, trained by `train_gin` with these options on that part alone.
+
+    `classes` is given and not counted, as the count would let one poisoned label reach every
+    model. A part with no graphs always votes for class 0.
+    """
+    require_graphs(graphs)
+    require_sampler(sampler)
+    require_int("classes", classes, max(2, labels_of(graphs).max() + 1))
+    for n in {graph.num_nodes for graph in graphs}:
+        sampler.count(n)  # the vote must be exact, so refuse before training if it cannot be
+
+    def untrained(batch: Batch) -> torch.Tensor:
+        return torch.zeros(batch.num_graphs, classes)
+
+    models = [
+        train_gin(part, sampler, seed, classes=classes, **options) if part else untrained
+        for part in progress(assign_parts(graphs, parts, ids), "training the parts")
+    ]
+    return Ensemble(tuple(models), sampler, trusted_ids=ids is not None)
+
+
+def nested_vote(predictions: np.ndarray, sizes: np.ndarray, spoiled: int) -> tuple[int, int | None]:
+    """The models' winner, and the largest trigger that leaves it a majority of all of them.
+
+    Model i predicts `predictions[i]` whatever a trigger of `sizes[i]` nodes does, unless it is
+    one of the `spoiled` models that the poison reaches, which may say anything.
+    """
+    winner = int(np.bincount(predictions).argmax())
+    backers = np.sort(sizes[predictions == winner])[::-1]
+    needed = len(predictions) // 2 + 1 + spoiled
+    return winner, int(backers[needed - 1]) if len(backers) >= needed else None
+
+
+def certify_ensemble(
+    ensemble: Ensemble, graphs: Sequence[Data], modified: int = 0, inserted: int = 0
+) -> pd.DataFrame:
+    """One row a graph: label, prediction, and trigger_size (missing if there is no guarantee).
+
+    The prediction is the same for every training set that differs from the one used by up to
+    `modified` graphs changed in place and `inserted` graphs added or removed, and under any
+    rewiring among `trigger_size` nodes of the graph. So it is what clean training would have
+    said of the clean graph. A changed graph leaves one part and joins another, and so spoils
+    two models, unless the parts were assigned by trusted ids.
+    """
+    require_int("modified", modified)
+    require_int("inserted", inserted)
+    spoiled = inserted + modified * (1 if ensemble.trusted_ids else 2)
+    models = progress(ensemble.models, "certifying each model")
+    tables = [certify(model, graphs, ensemble.sampler, exact=True) for model in models]
+    predictions = np.column_stack([table["prediction"] for table in tables])
+    sizes = np.column_stack([table["trigger_size"].astype(int) for table in tables])
+    votes = [nested_vote(*row, spoiled) for row in zip(predictions, sizes, strict=True)]
+    return tables[0][["label"]].assign(
+        prediction=[winner for winner, _ in votes],
+        trigger_size=pd.array([size for _, size in votes], dtype="Int64"),
+    )

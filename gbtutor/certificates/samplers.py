@@ -1,0 +1,204 @@
+"""Random masks. A mask is a set of node pairs; a sample keeps the edges that lie in it.
+
+A mask never depends on the edges. So if it misses all the pairs among a trigger's nodes, the
+clean and the triggered graph give the very same sample, and every certificate follows from that.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import combinations, islice
+from math import ceil, comb
+
+import numpy as np
+from torch_geometric.data import Data
+
+from gbtutor.arguments import require_fraction, require_int
+from gbtutor.certificates.tight import edge_keeping_bound
+from gbtutor.models.masking import EdgeList, edge_list, masked
+from gbtutor.runtime import Seed, generator
+
+MAX_LISTED = 100_000  # masks of one graph in an exact vote
+
+
+class Sampler(ABC):
+    """Masks are handled as arrays with a row for each mask and a flag for each edge."""
+
+    @abstractmethod
+    def miss(self, n: int, t: int) -> Fraction:
+        """The chance that a mask has no pair among t of the n nodes, wherever those are."""
+
+    @abstractmethod
+    def draw(self, graph: EdgeList, copies: int, rng: np.random.Generator) -> np.ndarray:
+        """Independent random masks."""
+
+    @abstractmethod
+    def count(self, n: int) -> int:
+        """How many equally likely masks there are, or a ValueError if they cannot be listed."""
+
+    @abstractmethod
+    def listing(self, graph: EdgeList, rows: int) -> Iterator[np.ndarray]:
+        """All `count(n)` masks, `rows` at a time."""
+
+    def worst_case(self, n: int, t: int, p: Fraction) -> Fraction:
+        """The least to which a t-node trigger can bring a class of probability p."""
+        return p - (1 - self.miss(n, t))
+
+    def sample(self, graph: Data, seed: Seed = 0) -> Data:
+        """One sample of a graph: all of its nodes, and the edges that a mask keeps."""
+        edges = edge_list(graph)
+        return masked([(edges, self.draw(edges, 1, generator(seed, "mask")))]).unpack()[0]
+
+
+def avoids(total: int, chosen: int, marked: int) -> Fraction:
+    """The chance that `chosen` of `total` things, drawn uniformly, include no `marked` one."""
+    few, many = sorted((chosen, marked))  # the two play the same role, and this is quicker
+    return Fraction(comb(total - many, few), comb(total, few))
+
+
+def _listable(total: int, chosen: int) -> int:
+    """C(total, chosen), unless that many masks are too many."""
+    count = comb(total, min(chosen, total - chosen, 20))  # C(40, 20) is far too many already
+    if count > MAX_LISTED:
+        raise ValueError(
+            f"an exact vote would need C({total}, {chosen}) masks of one graph, and the limit is "
+            f"{MAX_LISTED:,}. Sample them (exact=False), or use one star or a partition"
+        )
+    return count
+
+
+def _subsets(total: int, chosen: int, rows: int) -> Iterator[np.ndarray]:
+    """Every way to flag `chosen` of `total` things, `rows` at a time."""
+    subsets = combinations(range(total), chosen)
+    while some := list(islice(subsets, rows)):
+        flags = np.zeros((len(some), total), dtype=bool)
+        np.put_along_axis(flags, np.array(some, dtype=np.int64), True, axis=1)
+        yield flags
+
+
+@dataclass(frozen=True)
+class PairSampler(Sampler):
+    """The backdoor paper's mask: exactly z = ceil(ratio * s) of the s node pairs."""
+
+    ratio: float = 0.1
+
+    def __post_init__(self) -> None:
+        require_fraction("ratio", self.ratio)
+
+    def kept(self, n: int) -> int:
+        """z. The ratio is read as the decimal that was typed; in floats, 0.07 * 300 exceeds 21."""
+        return ceil(Fraction(str(self.ratio)) * comb(n, 2))
+
+    def miss_flips(self, n: int, flips: int) -> Fraction:
+        """The chance that a mask has none of `flips` given pairs: C(s - R, z) / C(s, z)."""
+        return avoids(comb(n, 2), self.kept(n), flips)
+
+    def miss(self, n: int, t: int) -> Fraction:
+        return self.miss_flips(n, comb(t, 2))
+
+    def draw(self, graph: EdgeList, copies: int, rng: np.random.Generator) -> np.ndarray:
+        # Kept non-edges leave no trace, so draw how many of the z pairs are edges, and then which.
+        edges, pairs = len(graph.low), comb(graph.n, 2)
+        keep = np.zeros((copies, edges), dtype=bool)
+        hits = rng.hypergeometric(edges, pairs - edges, self.kept(graph.n), size=copies)
+        for row, count in zip(keep, hits, strict=True):
+            row[rng.choice(edges, count, replace=False, shuffle=False)] = True
+        return keep
+
+    def count(self, n: int) -> int:
+        return _listable(comb(n, 2), self.kept(n))
+
+    def listing(self, graph: EdgeList, rows: int) -> Iterator[np.ndarray]:
+        position = graph.high * (graph.high - 1) // 2 + graph.low  # of each edge among the pairs
+        for flags in _subsets(comb(graph.n, 2), self.kept(graph.n), rows):
+            yield flags[:, position]
+
+
+@dataclass(frozen=True)
+class EdgeSampler(Sampler):
+    """Each pair is in the mask with probability `ratio`, independently. Its bound is tight."""
+
+    ratio: float = 0.1
+
+    def __post_init__(self) -> None:
+        require_fraction("ratio", self.ratio, one=False)
+
+    def miss(self, n: int, t: int) -> Fraction:
+        return (1 - Fraction(str(self.ratio))) ** comb(t, 2)
+
+    def worst_case(self, n: int, t: int, p: Fraction) -> Fraction:
+        # The bound's logarithm is concave in the number of deletions, so no mix is worse than
+        # the worse of adding every pair and deleting every pair.
+        ratio, flips = Fraction(str(self.ratio)), comb(t, 2)
+        return min(edge_keeping_bound(p, ratio, flips, 0), edge_keeping_bound(p, ratio, 0, flips))
+
+    def draw(self, graph: EdgeList, copies: int, rng: np.random.Generator) -> np.ndarray:
+        return rng.random((copies, len(graph.low))) < float(self.ratio)
+
+    def count(self, n: int) -> int:
+        raise ValueError("EdgeSampler has no exact vote: its masks are not equally likely")
+
+    def listing(self, graph: EdgeList, rows: int) -> Iterator[np.ndarray]:
+        raise NotImplementedError("`count` refuses first")
+
+
+class NodeSampler(Sampler):
+    """A mask that is decided by k nodes chosen uniformly (all of them, in a smaller graph)."""
+
+    @abstractmethod
+    def chosen(self, n: int) -> int:
+        """k."""
+
+    @abstractmethod
+    def keep(self, graph: EdgeList, nodes: np.ndarray) -> np.ndarray:
+        """The masks that belong to rows of flags, one flag for each node."""
+
+    def draw(self, graph: EdgeList, copies: int, rng: np.random.Generator) -> np.ndarray:
+        flags = np.tile(np.arange(graph.n) < self.chosen(graph.n), (copies, 1))
+        return self.keep(graph, rng.permuted(flags, axis=1))
+
+    def count(self, n: int) -> int:
+        return _listable(n, self.chosen(n))
+
+    def listing(self, graph: EdgeList, rows: int) -> Iterator[np.ndarray]:
+        return (self.keep(graph, flags) for flags in _subsets(graph.n, self.chosen(graph.n), rows))
+
+
+@dataclass(frozen=True)
+class InducedSampler(NodeSampler):
+    """The pairs with both ends among `nodes` random nodes."""
+
+    nodes: int = 10
+
+    def __post_init__(self) -> None:
+        require_int("nodes", self.nodes, 2)
+
+    def chosen(self, n: int) -> int:
+        return min(self.nodes, n)
+
+    def miss(self, n: int, t: int) -> Fraction:
+        k = self.chosen(n)  # it may hold no trigger node, or just one
+        return Fraction(comb(n - t, k) + t * comb(n - t, k - 1), comb(n, k))
+
+    def keep(self, graph: EdgeList, nodes: np.ndarray) -> np.ndarray:
+        return nodes.take(graph.low, axis=1) & nodes.take(graph.high, axis=1)
+
+
+@dataclass(frozen=True)
+class StarSampler(NodeSampler):
+    """The pairs with at least one end among `stars` random nodes."""
+
+    stars: int = 1
+
+    def __post_init__(self) -> None:
+        require_int("stars", self.stars, 1)
+
+    def chosen(self, n: int) -> int:
+        return min(self.stars, n)
+
+    def miss(self, n: int, t: int) -> Fraction:
+        return avoids(n, self.chosen(n), t) if t >= 2 else Fraction(1)
+
+    def keep(self, graph: EdgeList, nodes: np.ndarray) -> np.ndarray:
+        return nodes.take(graph.low, axis=1) | nodes.take(graph.high, axis=1)
