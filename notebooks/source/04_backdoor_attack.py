@@ -268,7 +268,7 @@ rates = pd.Series(
     index=["baseline", "train-only", "test-only"],
 )
 rates["attack success"] = result.attack_success_rate
-errors = binom.std(m, rates) / m  # SciPy knows the spread of a count
+errors = pd.Series(binom.std(m, rates) / m, rates.index)  # SciPy knows the spread of a count
 counts = (rates * m).round().astype(int)
 pd.DataFrame({f"out of {m}": counts, "rate": rates, "standard error": errors}).round(3)
 
