@@ -32,6 +32,7 @@ def execute(
                 dict(values),
                 kernel_name="python3",
                 progress_bar=progress,
+                execution_timeout=int(os.environ.get("GBTUTOR_CELL_TIMEOUT", 3600)),
                 request_save_on_cell_execute=False,
                 extra_arguments=["--log-level=ERROR"],
             )

@@ -41,7 +41,8 @@ class GIN(nn.Module):
 
     A node's feature is its degree, one-hot over `degrees`, and is derived afresh from every
     input. Any other degree counts as the nearest of those. The input and every layer are each
-    pooled over the graph and scored, and the scores are added up.
+    pooled over the graph and scored, and the scores are added up. Sum pooling is the injective
+    one; `train_gin` defaults to the mean, which Xu et al. use on social networks.
     """
 
     degrees: Tensor
@@ -53,7 +54,6 @@ class GIN(nn.Module):
         layers: int = 4,
         hidden: int = 64,
         pooling: str = "sum",
-        dropout: float = 0.0,
     ) -> None:
         super().__init__()
         require_int("layers", layers, 1)
@@ -64,7 +64,7 @@ class GIN(nn.Module):
         self.layers = nn.ModuleList(GINLayer(width, hidden, k == 0) for k, width in widths[:-1])
         self.heads = nn.ModuleList(_linear(width, classes, k == 0) for k, width in widths)
         self.bias = nn.Parameter(torch.zeros(classes))
-        self.pooling, self.dropout = pooling, nn.Dropout(dropout)
+        self.pooling = pooling
         self.history: list[float] = []
 
     def forward(self, graphs: Data | Sequence[Data] | GraphBatch) -> Tensor:
@@ -78,13 +78,12 @@ class GIN(nn.Module):
         count, neighbours = count.to(self.bias.dtype), NeighbourSum(batch.adjacency)
 
         h = torch.bucketize(2 * degree, self.degrees[:-1] + self.degrees[1:])  # the nearest known
-        scores = [self.heads[0](h)]
+        scores = self.heads[0](h)
         for k, layer in enumerate(self.layers, start=1):
             h = layer(h, neighbours, count)
-            scores.append(self.heads[k](h))
+            scores = scores + self.heads[k](h)
 
         if self.pooling == "mean":
             count = count / torch.bincount(owner, count)[owner]
-        by_row = torch.stack(scores, dim=1) * count[:, None, None]
-        by_graph = by_row.new_zeros(len(batch), *by_row.shape[1:]).index_add(0, owner, by_row)
-        return self.dropout(by_graph).sum(dim=1) + self.bias
+        # Pooling is linear too, so scoring the nodes first gives the same and pools fewer numbers.
+        return self.bias.repeat(len(batch), 1).index_add(0, owner, scores * count[:, None])

@@ -52,6 +52,7 @@ def draw_matrix(ax: Axes, matrix: ArrayLike, title: str, rows: str, columns: str
         annot=small,
         fmt=".0f" if whole else ".2f",
         cmap="Greys",
+        vmin=min(0, matrix.min()),
         cbar=not small,
         square=True,
         linewidths=0.5 * small,

@@ -1,0 +1,131 @@
+"""On all 1,024 graphs of five nodes, no permitted trigger changes a certified prediction.
+
+A graph is a 10-bit number with a bit for each pair, and a classifier is a table of 1,024 labels.
+"""
+
+from fractions import Fraction
+from itertools import combinations
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+
+import gbtutor as gb
+from gbtutor.certificates.bounds import exact_trigger_size, vote_margin
+from gbtutor.models.masking import edge_list
+
+N = 5
+PAIRS = list(combinations(range(N), 2))
+BITS = 1 << np.arange(len(PAIRS))
+ALL = np.arange(2 ** len(PAIRS))
+LISTABLE = [
+    gb.PairSampler(0.1),
+    gb.PairSampler(0.2),
+    gb.InducedSampler(2),
+    gb.InducedSampler(3),
+    gb.StarSampler(1),
+    gb.PairPartition(7),
+    gb.NodePartition(4),
+    gb.OwnerPartition(8),
+]
+
+
+def masks_of(sampler):
+    return (
+        np.vstack(list(sampler.listing(edge_list(gb.from_networkx(nx.complete_graph(N))), 4)))
+        @ BITS
+    )
+
+
+def classifiers():
+    """Random tables, from noise to nearly constant, and rules that watch for a few edges."""
+    rng = np.random.default_rng(0)
+    for lean in (0.4, 0.6, 0.75, 0.9) * 4:
+        yield rng.permutation(3)[
+            rng.choice(3, len(ALL), p=[lean, (1 - lean) * 0.8, (1 - lean) * 0.2])
+        ]
+    for watched in rng.integers(1, len(ALL), size=10):
+        seen = (ALL & watched > 0).astype(int)
+        yield from (seen, 1 - seen)
+
+
+def violations(predictions, sizes):
+    """How many certified graphs some rewiring of their certified size can upset."""
+    upset = np.zeros(len(ALL), dtype=bool)
+    for t in range(2, N + 1):
+        for nodes in combinations(range(N), t):
+            inside = sum(BITS[PAIRS.index(pair)] for pair in combinations(nodes, 2))
+            outside = ALL & ~inside  # equal for all the graphs that rewiring these nodes can give
+            answers = np.zeros((len(ALL), 3), dtype=bool)
+            answers[outside, predictions] = True
+            upset |= (sizes >= t) & (answers.sum(axis=1)[outside] > 1)
+    return upset.sum()
+
+
+def audit(masks, weights, certificate):
+    """No certificate is false, many are useful, and claiming one node more would be caught."""
+    useful = caught = 0
+    for table in classifiers():
+        answers = table.astype(np.int8)[ALL[:, None] & masks]
+        votes = np.stack([(answers == label) @ weights for label in range(3)], axis=1).astype(int)
+        distinct, position = np.unique(votes, axis=0, return_inverse=True)
+        sizes = np.array([certificate(row.tolist()) or 0 for row in distinct])[position]
+        assert violations(votes.argmax(axis=1), sizes) == 0
+        useful += (sizes >= 2).sum()
+        caught += violations(votes.argmax(axis=1), sizes + 1)
+    assert useful > 1000 and caught > 0
+
+
+def by_margin(sampler, slack=0):
+    return lambda votes: exact_trigger_size(sampler, N, vote_margin(votes)[1] + slack)
+
+
+def by_probability(sampler, slack=0):
+    return lambda votes: gb.certified_trigger_size(
+        sampler, N, min(1, Fraction(max(votes), sum(votes)) + slack)
+    )
+
+
+@pytest.mark.parametrize("certificate", [by_margin, by_probability])
+@pytest.mark.parametrize("sampler", LISTABLE, ids=repr)
+def test_no_trigger_changes_a_certified_prediction(sampler, certificate):
+    masks = masks_of(sampler)
+    audit(masks, np.ones(len(masks)), certificate(sampler))
+
+
+def test_no_trigger_beats_the_tight_bound_for_independent_edges():
+    sampler, kept = gb.EdgeSampler(0.2), np.bitwise_count(ALL).astype(int)
+    audit(ALL, 4.0 ** (len(PAIRS) - kept), by_probability(sampler))
+
+
+@pytest.mark.parametrize(
+    ("certificate", "slack"), [(by_margin, 1), (by_probability, Fraction(1, 8))]
+)
+@pytest.mark.parametrize("sampler", [gb.PairSampler(0.1), gb.StarSampler(1)], ids=repr)
+def test_a_slightly_loosened_bound_fails_the_audit(sampler, certificate, slack):
+    masks = masks_of(sampler)
+    with pytest.raises(AssertionError, match="== 0"):
+        audit(masks, np.ones(len(masks)), certificate(sampler, slack))
+
+
+@pytest.mark.parametrize("sampler", LISTABLE, ids=repr)
+def test_certify_is_sound_from_end_to_end_on_a_gin(sampler):
+    graphs = []
+    for code in ALL:
+        graph = nx.empty_graph(N)
+        graph.add_edges_from(pair for pair, bit in zip(PAIRS, BITS, strict=True) if code & bit)
+        graphs.append(gb.from_networkx(graph, int(graph.number_of_edges() > 4)))
+    torch.manual_seed(0)
+    model = gb.GIN(range(N), 2, layers=1, hidden=4).eval()
+    model.bias.data -= model(graphs[:2]).mean(dim=0).detach()  # so that one edge changes the answer
+    table = gb.certify(model, graphs, sampler, exact=True)
+
+    answers = gb.predict(model, graphs)[ALL[:, None] & masks_of(sampler)]
+    assert table["prediction"].tolist() == (answers.mean(axis=1) > 0.5).tolist()
+    assert (
+        table["votes"].tolist()
+        == (answers == table["prediction"].to_numpy()[:, None]).sum(1).tolist()
+    )
+    assert table["trigger_size"].max() >= 2
+    assert violations(table["prediction"].to_numpy(), table["trigger_size"].to_numpy(int)) == 0
