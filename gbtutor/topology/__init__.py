@@ -1,0 +1,1 @@
+"""Attacks that flip a few pairs of nodes to mislead a node classifier, and two defences."""

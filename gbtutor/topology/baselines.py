@@ -1,0 +1,75 @@
+"""Three simple attacks that any serious one has to beat."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from gbtutor.runtime import Seed, generator, progress
+from gbtutor.topology.checks import require_edge_weights
+from gbtutor.topology.flips import among, distinct, no_pairs
+from gbtutor.topology.gradient import (
+    loss_after,
+    pair_gradient,
+    steepest_additions,
+)
+from gbtutor.topology.objectives import cross_entropy
+from gbtutor.topology.result import TopologyAttack, finish
+from gbtutor.topology.threat import Threat
+
+
+def random_pairs(
+    threat: Threat, count: int, wanted: Callable[[Tensor], Tensor], seed: Seed
+) -> Tensor:
+    """`count` different `wanted` pairs with an attacked end, or all that there are."""
+    rng, n = generator(seed, "pairs"), threat.num_nodes
+    total, size = len(threat.nodes) * n, 4 * count + 1
+    while True:
+        drawn = torch.from_numpy(rng.choice(total, min(size, total), replace=False))
+        pairs = torch.stack([threat.nodes[drawn // n], drawn % n])
+        pairs = distinct(pairs[:, threat.allowed(pairs) & wanted(pairs)], n)
+        if pairs.shape[1] >= count or size >= total:
+            return pairs[:, rng.permutation(pairs.shape[1])[:count]]
+        size *= 4
+
+
+def random_attack(threat: Threat, seed: Seed = 0) -> TopologyAttack:
+    """Flip random pairs at the attacked nodes. In a sparse graph nearly all are additions."""
+    flips = random_pairs(threat, threat.budget, threat.allowed, seed)
+    return finish(threat, flips, [loss_after(threat, cross_entropy, flips)])
+
+
+def dice_attack(threat: Threat, seed: Seed = 0) -> TopologyAttack:
+    """Delete internally, connect externally: cut edges within a class, add edges across classes.
+
+    A coin decides the kind of each flip, and every flip has an attacked end.
+    """
+    rng, n, labels = generator(seed, "dice"), threat.num_nodes, threat.labels
+    edges = distinct(threat.edge_index[:, threat.attacked[threat.edge_index[0]]], n)
+    internal = edges[:, labels[edges[0]] == labels[edges[1]]]
+    cut = internal[:, rng.permutation(internal.shape[1])[: rng.binomial(threat.budget, 0.5)]]
+
+    def external(pairs: Tensor) -> Tensor:
+        return (labels[pairs[0]] != labels[pairs[1]]) & ~among(pairs, threat.edge_index, n)
+
+    joined = random_pairs(threat, threat.budget - cut.shape[1], external, rng)
+    flips = torch.cat([cut, joined], dim=1)
+    return finish(threat, flips, [loss_after(threat, cross_entropy, flips)])
+
+
+def greedy_attack(threat: Threat, seed: Seed = 0) -> TopologyAttack:
+    """Flip the pair along which the cross-entropy rises fastest, and look again. No randomness."""
+    require_edge_weights(threat)
+    n, flips, history = threat.num_nodes, no_pairs(), []
+    edges = distinct(threat.edge_index, n)
+    for _ in progress(range(threat.budget), "greedy attack"):
+        gradient = pair_gradient(threat, cross_entropy, flips, torch.ones(flips.shape[1]))
+        history.append(gradient.loss)
+        addition = steepest_additions(threat, gradient, 1, skip=flips)
+        removals = edges[:, ~among(edges, flips, n)]
+        slopes = torch.cat([gradient.at(addition), -gradient.at(removals)])
+        if not (slopes > 0).any():
+            break
+        best = torch.cat([addition, removals], dim=1)[:, slopes.argmax(), None]
+        flips = torch.cat([flips, best], dim=1)
+    return finish(threat, flips, [*history, loss_after(threat, cross_entropy, flips)])

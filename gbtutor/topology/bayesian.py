@@ -1,0 +1,153 @@
+"""Bayesian PGD (Liu, Zhao and Sun, 2020): learn for each pair a probability of flipping it.
+
+It maximises E_q[cross-entropy] + kl_weight * KL(q || prior), which with weight 1 is the paper's
+Eq. 3, while the expected number of flips stays within the budget.
+"""
+
+import math
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from gbtutor.arguments import require_choice, require_fraction, require_int
+from gbtutor.runtime import Seed, generator, progress
+from gbtutor.topology.checks import require_edge_weights, require_number
+from gbtutor.topology.flips import among, distinct, flip_signs, no_pairs
+from gbtutor.topology.gradient import (
+    Gradient,
+    pair_gradient,
+    steepest_additions,
+)
+from gbtutor.topology.objectives import cross_entropy
+from gbtutor.topology.projection import rescale, round_flips
+from gbtutor.topology.result import Posterior, TopologyAttack, finish
+from gbtutor.topology.threat import Threat
+from gbtutor.topology.variational import (
+    along_budget,
+    entropy,
+    flip_chance,
+    kl_slope,
+    log_prior,
+    relaxed_flips,
+)
+
+CANDIDATES = 40  # non-edges that the posterior covers by default, for each flip of the budget
+RENEW_EVERY, RENEW_UNTIL = 5, 0.7  # steps between renewals, and the share of the run that has them
+NEWCOMERS = 0.1  # the share of the budget that new candidates start with
+FAINT = 1e-3  # a relaxed flip below this is left out of the forward pass, to keep it sparse
+BYTES_A_PAIR, MEMORY = 200, 2 * 2**30
+
+
+def first_pairs(threat: Threat, candidates: int) -> Tensor:
+    """Every edge, and the `candidates` non-edges with the steepest gradient on the clean graph."""
+    n = threat.num_nodes
+    edges = distinct(threat.edge_index, n)
+    count = min(edges.shape[1] + candidates, math.comb(n, 2))
+    if count * BYTES_A_PAIR > MEMORY:
+        raise MemoryError(
+            f"a posterior over {count:,} pairs needs about {count * BYTES_A_PAIR / 2**30:.1f} GB; "
+            "ask for fewer candidates, or use 'margin' or 'ce-pgd', which store few pairs"
+        )
+    if count == math.comb(n, 2):
+        pairs = torch.triu_indices(n, n, offset=1)
+        return pairs[:, threat.allowed(pairs)]
+    gradient = pair_gradient(threat, cross_entropy, no_pairs(), torch.empty(0))
+    return torch.cat([edges, steepest_additions(threat, gradient, candidates, no_pairs())], dim=1)
+
+
+def renew(
+    threat: Threat, gradient: Gradient, pairs: Tensor, theta: Tensor, candidates: int
+) -> tuple[Tensor, Tensor]:
+    """Keep the edges and the likelier half of the candidates, and admit the steepest others."""
+    kept = among(pairs, threat.edge_index, threat.num_nodes)
+    count = min(candidates // 2, int((~kept).sum()))
+    kept[theta.masked_fill(kept, -math.inf).topk(count).indices] = True
+    new = steepest_additions(threat, gradient, candidates - count, pairs[:, kept])
+    start = theta.new_full((new.shape[1],), NEWCOMERS * threat.budget / (candidates - count))
+    theta = torch.cat([theta[kept], start.clamp(max=0.5).logit()])
+    return torch.cat([pairs[:, kept], new], dim=1), theta
+
+
+def likelihood_slope(
+    threat: Threat, pairs: Tensor, theta: Tensor, z: Tensor, step_rule: str
+) -> tuple[Tensor, Gradient]:
+    """One draw's estimate of the direction for theta that raises the expected cross-entropy.
+
+    "plain" is Eq. 4: dL/dZ * dZ/dtheta. The second factor averages about p(1 - p), so unlikely
+    pairs hardly move. The natural gradient divides by p(1 - p), so "natural" is dL/dZ alone.
+    """
+    felt = z > FAINT
+    gradient = pair_gradient(threat, cross_entropy, pairs[:, felt], z.detach()[felt])
+    slope = (flip_signs(threat.edge_index, pairs, threat.num_nodes) * gradient.at(pairs)).to(z)
+    return torch.autograd.grad(z, theta, slope)[0] if step_rule == "plain" else slope, gradient
+
+
+def bayesian_attack(
+    threat: Threat,
+    seed: Seed = 0,
+    *,
+    steps: int = 100,
+    step_size: float = 1.0,
+    step_rule: str = "natural",
+    temperature: float = 0.5,
+    samples: int = 1,
+    kl_weight: float = 0.1,
+    warm_up: float = 1.0,
+    prior: float | None = None,
+    candidates: int | str | None = None,
+    deletions_only: bool = False,
+    noise: str = "logistic",
+    draws: int = 100,
+) -> TopologyAttack:
+    """Climb a Monte Carlo gradient in theta, rescale to the budget, and in the end round.
+
+    The KL term rises to `kl_weight` over the first `warm_up` share of the steps. A positive weight
+    drives the probabilities to 0 and 1; a negative one holds them near the `prior`, which by
+    default spreads the budget over all pairs. The posterior covers the edges and `candidates`
+    non-edges, or "all". `deletions_only` is Eq. 1 as printed, and `noise="gumbel"` is Eq. 5.
+    """
+    require_int("steps", steps, 1)
+    require_number("step_size", step_size, above=0)
+    require_choice("step_rule", step_rule, ["natural", "plain"])
+    require_int("samples", samples, 1)
+    require_number("kl_weight", kl_weight)
+    require_fraction("warm_up", warm_up, zero=True)
+    require_int("draws", draws)
+    all_pairs = math.comb(threat.num_nodes, 2)
+    prior = min(0.5, max(threat.budget, 1) / max(all_pairs, 1)) if prior is None else prior
+    require_fraction("prior", prior, one=False)
+    if candidates not in (None, "all"):
+        require_int('candidates, unless "all",', candidates, 1)
+    room = all_pairs if candidates == "all" else int(candidates or CANDIDATES * threat.budget)
+    room *= not deletions_only
+    require_edge_weights(threat)
+
+    rng, pairs, history = generator(seed, "bayesian"), first_pairs(threat, room), []
+    renewing = 0 < room < all_pairs - threat.edge_index.shape[1] // 2
+    even = rescale(torch.full((pairs.shape[1],), 0.5, dtype=torch.float64), threat.budget)
+    theta = even.logit(eps=1e-12)
+    terms: dict[str, list[float]] = {"entropy": [], "log_prior": [], "log_likelihood": []}
+    for step in progress(range(1, steps + 1), "Bayesian PGD attack"):
+        direction, loss, leaf = torch.zeros_like(theta), 0.0, theta.detach().requires_grad_()
+        for _ in range(samples):
+            z = relaxed_flips(leaf, temperature, rng, noise)
+            slope, gradient = likelihood_slope(threat, pairs, leaf, z, step_rule)
+            direction, loss = direction + slope / samples, loss + gradient.loss / samples
+        history.append(loss)
+        terms["entropy"].append(entropy(theta).item())
+        terms["log_prior"].append(log_prior(theta, prior).item())
+        terms["log_likelihood"].append(-loss * len(threat.nodes))
+
+        push = kl_weight * step / max(step, warm_up * steps) * kl_slope(theta, prior)
+        if step_rule == "plain":
+            theta = theta + step_size * (direction + push * theta.sigmoid() * (-theta).sigmoid())
+        else:
+            theta = theta + step_size * along_budget(direction + push, theta)
+        if renewing and step % RENEW_EVERY == 0 and step <= RENEW_UNTIL * steps:
+            pairs, theta = renew(threat, gradient, pairs, theta, room)
+        theta = rescale(theta.sigmoid(), threat.budget).logit(eps=1e-12)
+
+    posterior = Posterior(pairs, flip_chance(theta, noise), threat.budget)
+    flips = round_flips(threat, posterior, draws, rng)
+    return replace(finish(threat, flips, history, posterior), terms=terms)

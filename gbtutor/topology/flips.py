@@ -1,0 +1,63 @@
+"""Flipping pairs of nodes. A set of k pairs is a 2 x k tensor, with the smaller node on top."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gbtutor.data.graphs import simple_edges
+
+
+def keys_of(pairs: Tensor, num_nodes: int) -> Tensor:
+    """One number for each pair, the same in both directions."""
+    return torch.minimum(*pairs) * num_nodes + torch.maximum(*pairs)
+
+
+def pairs_of(keys: Tensor, num_nodes: int) -> Tensor:
+    """The inverse of `keys_of`."""
+    return torch.stack([keys // num_nodes, keys % num_nodes])
+
+
+def distinct(pairs: Tensor, num_nodes: int) -> Tensor:
+    """Each pair of two different nodes once, in order. Of an `edge_index`, its edges."""
+    both_ways = torch.from_numpy(simple_edges(pairs[0].numpy(), pairs[1].numpy(), num_nodes))
+    return both_ways[:, both_ways[0] < both_ways[1]]
+
+
+def among(pairs: Tensor, others: Tensor, num_nodes: int) -> Tensor:
+    """Whether each of `pairs` is one of `others`."""
+    keys = keys_of(pairs, num_nodes).numpy()
+    known = np.append(np.sort(keys_of(others, num_nodes).numpy()), num_nodes**2)
+    return torch.from_numpy(known[known.searchsorted(keys)] == keys)
+
+
+def flip_signs(edge_index: Tensor, pairs: Tensor, num_nodes: int) -> Tensor:
+    """1 - 2A at each pair: +1 where a flip adds an edge, and -1 where it removes one."""
+    return 1.0 - 2.0 * among(pairs, edge_index, num_nodes)
+
+
+def apply_flips(edge_index: Tensor, flips: Tensor, num_nodes: int) -> Tensor:
+    """The edges of A + (1 - 2A) * Z, where Z is 1 at `flips`: sorted, in both directions."""
+    old, new = (keys_of(distinct(pairs, num_nodes), num_nodes) for pairs in (edge_index, flips))
+    keys = np.setxor1d(old.numpy(), new.numpy(), assume_unique=True)
+    return torch.from_numpy(simple_edges(keys // num_nodes, keys % num_nodes, num_nodes))
+
+
+def relax_flips(
+    edge_index: Tensor, pairs: Tensor, amount: Tensor, num_nodes: int
+) -> tuple[Tensor, Tensor]:
+    """The edges and weights of A + (1 - 2A) * Z, where Z holds `amount` (0 to 1) at `pairs`.
+
+    The weights are differentiable in `amount`. A removed edge stays, with weight 0.
+    """
+    edges = edge_index[:, edge_index[0] < edge_index[1]]
+    keys, place = keys_of(torch.cat([edges, pairs], dim=1), num_nodes).unique(return_inverse=True)
+    change = flip_signs(edges, pairs, num_nodes) * amount
+    entries = torch.cat([change.new_ones(edges.shape[1]), change])
+    weight = change.new_zeros(len(keys)).index_add(0, place, entries)
+    union = pairs_of(keys, num_nodes)
+    return torch.cat([union, union.flip(0)], dim=1), weight.repeat(2)
+
+
+def no_pairs() -> Tensor:
+    """The empty set of pairs."""
+    return torch.empty(2, 0, dtype=torch.long)

@@ -1,0 +1,123 @@
+"""The course's own attack: a local search over whole flips, for the most expected errors.
+
+Each round scores a pool of pairs by their real effect, makes the best flips, takes back the least
+useful ones if that passes the budget, and breeds the next pool from the pairs that scored well.
+"""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from gbtutor.arguments import require_fraction, require_int
+from gbtutor.runtime import Seed, generator, progress
+from gbtutor.topology.checks import require_number
+from gbtutor.topology.flips import among, distinct, no_pairs
+from gbtutor.topology.local import Value, best_apart, flip_gains, rows, snapshot
+from gbtutor.topology.objectives import expected_error, margins
+from gbtutor.topology.result import TopologyAttack, finish
+from gbtutor.topology.threat import Threat
+
+SOFTNESS = 0.3, 0.08  # of the objective in the first and the last round, in median clean margins
+FILLING = 0.3  # the share of the rounds in which the budget is spent; the rest swap flips
+SWAPPED = 0.04  # the share of the budget that one of those rounds tries to swap
+SCOUTING = 3  # rounds that only breed the pool, before the first flip
+
+
+def label_beliefs(threat: Threat, logits: Tensor, smoothing: float) -> Tensor:
+    """The attacker's probabilities for each node's true class.
+
+    A known label is certain. Any other node mixes softmax(logits) with the mean belief around it,
+    because a prediction that the neighbours contradict is more often wrong.
+    """
+    known, certain = threat.known[:, None], F.one_hot(threat.labels, logits.shape[1])
+    own = belief = torch.where(known, certain, logits.softmax(dim=1))
+    u, v = threat.edge_index
+    size = 1 + u.bincount(minlength=threat.num_nodes)[:, None]
+    for _ in range(10):
+        around = belief.index_add(0, u, belief[v]) / size
+        belief = torch.where(known, own, own.lerp(around, smoothing))
+    return belief
+
+
+def survivors(pairs: Tensor, gains: Tensor, count: int, num_nodes: int) -> tuple[Tensor, Tensor]:
+    """The best `count` pairs, of those that are the best at one of their ends, and their gains."""
+    best = gains.new_full((num_nodes,), -math.inf)
+    best.scatter_reduce_(0, pairs.ravel(), gains.repeat(2), "amax")
+    kept = (best[pairs] == gains).any(dim=0)
+    gains, top = gains[kept].topk(min(count, int(kept.sum())))
+    return pairs[:, kept][:, top], gains
+
+
+def offspring(threat: Threat, pairs: Tensor, gains: Tensor, count: int, seed: Seed) -> Tensor:
+    """About `count` pairs to try next, most of which keep one end of a pair that scored well."""
+    rng, n, size = generator(seed, "offspring"), threat.num_nodes, 1 + count // 8
+    edges = threat.edge_index[:, threat.attacked[threat.edge_index[0]]]
+    anyone = torch.from_numpy(rng.integers(n, size=size))
+    targets = threat.nodes[rng.integers(len(threat.nodes), size=size)]
+    children = [edges[:, rng.permutation(edges.shape[1])[:size]]]
+    if not (gains > 0).any():
+        return torch.cat([*children, torch.stack([targets, anyone])], dim=1)
+    weight = gains.double().clamp(min=0).square().repeat(2).numpy()
+    parents = rng.choice(len(weight), 4 * size, p=weight / weight.sum())
+    u, v = torch.cat([pairs, pairs.flip(0)], dim=1)[:, parents]
+    alike = threat.labels[v].argsort(stable=True)
+    children += [
+        torch.stack([u[alike], v[alike].roll(1)]),  # another good partner, from the same class
+        torch.stack([u[:size], u[-size:]]),  # a good end from any class
+        torch.stack([u[-size:], anyone]),
+        torch.stack([v[:size], targets]),
+    ]
+    return torch.cat(children, dim=1)
+
+
+def margin_attack(
+    threat: Threat,
+    seed: Seed = 0,
+    *,
+    rounds: int = 100,
+    pool: int = 12_000,
+    trust: float = 3.0,
+    smoothing: float = 0.7,
+) -> TopologyAttack:
+    """Push as many nodes as possible just across the boundary, if they are probably right now.
+
+    Each of the `rounds` scores about `pool` new pairs. The attacker believes a prediction with the
+    median margin to be exp(`trust`) times as likely as its runner-up, before `smoothing`.
+    """
+    require_int("rounds", rounds, 1)
+    require_int("pool", pool, 1)
+    require_number("trust", trust, above=0)
+    require_fraction("smoothing", smoothing, zero=True)
+    rng, n, budget = generator(seed, "margin"), threat.num_nodes, threat.budget
+    flips = best = pairs = no_pairs()
+    now, gains, pool = snapshot(threat, flips), torch.empty(0), min(pool, 6 * n)
+    unit = margins(now.logits, now.logits.argmax(dim=1)).median().item() or 1.0
+    belief = label_beliefs(threat, trust * now.logits / unit, smoothing)
+
+    def objective(done: float) -> Value:
+        softness = unit * SOFTNESS[0] ** (1 - done) * SOFTNESS[1] ** done
+        return lambda logits, nodes: expected_error(logits, rows(belief, nodes), softness)
+
+    history = [objective(1)(now.logits[threat.nodes], threat.nodes).mean().item()]
+    for step in progress(range(-SCOUTING, rounds), "margin attack"):
+        value = objective(max(step, 0) / rounds)
+        pairs, gains = survivors(pairs, gains, 1 + pool // 4, n)
+        pairs = distinct(torch.cat([pairs, offspring(threat, pairs, gains, pool, rng)], dim=1), n)
+        pairs = pairs[:, threat.allowed(pairs) & ~among(pairs, flips, n)]
+        gains = flip_gains(threat, now, value, pairs)
+        if step < 0:
+            continue
+        share = SWAPPED if flips.shape[1] == budget else min(1, 1 / (FILLING * rounds))
+        useful = pairs[:, gains > 0], gains[gains > 0]
+        flips = torch.cat([flips, best_apart(threat, now, *useful, math.ceil(share * budget))], 1)
+        now = snapshot(threat, flips)
+        while (excess := flips.shape[1] - budget) > 0:
+            undone = best_apart(threat, now, flips, flip_gains(threat, now, value, flips), excess)
+            flips = flips[:, ~among(flips, undone, n)]
+            now = snapshot(threat, flips)
+        history.append(objective(1)(now.logits[threat.nodes], threat.nodes).mean().item())
+        if history[-1] > max(history[:-1]):
+            best = flips
+    return finish(threat, best, history)

@@ -1,0 +1,67 @@
+"""The projected gradient attack of Xu et al. (2019). Lesson 08 builds its dense version."""
+
+import torch
+from torch import Tensor
+
+from gbtutor.arguments import require_choice, require_fraction, require_int
+from gbtutor.runtime import Seed, progress
+from gbtutor.topology.checks import require_edge_weights, require_number
+from gbtutor.topology.flips import distinct, flip_signs, keys_of, no_pairs
+from gbtutor.topology.gradient import (
+    Gradient,
+    pair_gradient,
+    steepest_additions,
+)
+from gbtutor.topology.objectives import LOSSES
+from gbtutor.topology.projection import budget_shift, project, round_flips
+from gbtutor.topology.result import Posterior, TopologyAttack, finish
+from gbtutor.topology.threat import Threat
+
+NEW_PAIRS = 40  # for each flip of the budget, the most pairs that can rise from 0 in one step
+
+
+def pgd_step(
+    threat: Threat, gradient: Gradient, pairs: Tensor, amount: Tensor, rate: float
+) -> tuple[Tensor, Tensor]:
+    """project(s + rate * dL/ds), where s is `amount` at `pairs` and 0 at every other pair.
+
+    More pairs can only raise the projection's shift. So the shift for the pairs in hand is a
+    floor, and a pair that is not lifted above it will be 0 again and need never be stored.
+    """
+    n = threat.num_nodes
+    held = distinct(torch.cat([pairs, threat.edge_index], dim=1), n)
+    moved = rate * flip_signs(threat.edge_index, held, n) * gradient.at(held)
+    moved[torch.searchsorted(keys_of(held, n), keys_of(pairs, n))] += amount
+    floor = budget_shift(moved, threat.budget) / rate
+    new = steepest_additions(threat, gradient, NEW_PAIRS * threat.budget, pairs, floor)
+    amount = project(torch.cat([moved, rate * gradient.at(new)]), threat.budget)
+    return torch.cat([held, new], dim=1)[:, amount > 0], amount[amount > 0]
+
+
+def pgd_attack(
+    threat: Threat,
+    seed: Seed = 0,
+    *,
+    loss: str = "ce",
+    steps: int = 100,
+    step_size: float = 0.1,
+    decay: float = 0.5,
+    draws: int = 100,
+) -> TopologyAttack:
+    """Let each pair be flipped by a fraction, climb the loss within the budget, then round.
+
+    `loss` is "ce" or "cw". Step t has length `step_size` / t^`decay`, on the summed loss.
+    """
+    require_choice("loss", loss, LOSSES)
+    require_int("steps", steps, 1)
+    require_number("step_size", step_size, above=0)
+    require_fraction("decay", decay, zero=True)
+    require_int("draws", draws)
+    require_edge_weights(threat)
+    pairs, amount, history = no_pairs(), threat.x.new_empty(0), []
+    for step in progress(range(1, steps + 1), "PGD attack"):
+        gradient = pair_gradient(threat, LOSSES[loss], pairs, amount)
+        history.append(gradient.loss)
+        pairs, amount = pgd_step(threat, gradient, pairs, amount, step_size / step**decay)
+    relaxed = Posterior(pairs, amount, threat.budget)
+    return finish(threat, round_flips(threat, relaxed, draws, seed), history, relaxed)
