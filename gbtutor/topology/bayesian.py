@@ -90,15 +90,15 @@ def bayesian_attack(
     steps: int = 100,
     step_size: float = 1.0,
     step_rule: str = "natural",
-    temperature: float = 0.5,
+    temperature: float = 0.65,
     samples: int = 1,
-    kl_weight: float = 0.1,
+    kl_weight: float = 0.2,
     warm_up: float = 1.0,
     prior: float | None = None,
     candidates: int | str | None = None,
     deletions_only: bool = False,
     noise: str = "logistic",
-    draws: int = 100,
+    draws: int = 1000,
 ) -> TopologyAttack:
     """Climb a Monte Carlo gradient in theta, rescale to the budget, and in the end round.
 

@@ -27,10 +27,11 @@ def pgd_step(
 
     More pairs can only raise the projection's shift. So the shift for the pairs in hand is a
     floor, and a pair that is not lifted above it will be 0 again and need never be stored.
+    The step is exact unless more pairs would rise than `NEW_PAIRS` admits.
     """
     n = threat.num_nodes
     held = distinct(torch.cat([pairs, threat.edge_index], dim=1), n)
-    moved = rate * flip_signs(threat.edge_index, held, n) * gradient.at(held)
+    moved = rate * gradient.at(held) * flip_signs(threat.edge_index, held, n)
     moved[torch.searchsorted(keys_of(held, n), keys_of(pairs, n))] += amount
     floor = budget_shift(moved, threat.budget) / rate
     new = steepest_additions(threat, gradient, NEW_PAIRS * threat.budget, pairs, floor)
@@ -46,7 +47,7 @@ def pgd_attack(
     steps: int = 100,
     step_size: float = 0.1,
     decay: float = 0.5,
-    draws: int = 100,
+    draws: int = 1000,
 ) -> TopologyAttack:
     """Let each pair be flipped by a fraction, climb the loss within the budget, then round.
 

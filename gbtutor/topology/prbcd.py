@@ -1,5 +1,6 @@
 """PyG's PRBCD (Geisler et al., 2021) on the same nodes, labels and budget: an outside reference."""
 
+import math
 import warnings
 
 from gbtutor.arguments import require_int
@@ -23,6 +24,7 @@ def prbcd_attack(
     PyG counts an undirected pair as one flip, as is done here.
     """
     require_int("block_size", block_size, threat.budget + 1)
+    require_int("the number of flips", threat.budget, 0, math.comb(threat.num_nodes, 2) // 2)
     require_int("epochs", epochs, 1)
     require_number("lr", lr, above=0)
     require_edge_weights(threat)

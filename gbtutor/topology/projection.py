@@ -1,8 +1,10 @@
 """Getting back within the budget: two projections, and the rounding to whole flips."""
 
+from itertools import chain
+
 from torch import Tensor
 
-from gbtutor.runtime import Seed, generator
+from gbtutor.runtime import Seed, generator, progress
 from gbtutor.topology.gradient import loss_after
 from gbtutor.topology.objectives import misclassified
 from gbtutor.topology.result import Posterior
@@ -40,5 +42,6 @@ def round_flips(threat: Threat, posterior: Posterior, draws: int, seed: Seed) ->
     It counts against the attacker's labels. Every option is within the budget.
     """
     rng = generator(seed, "rounding")
-    options = [posterior.likeliest()] + [posterior.sample(rng) for _ in range(draws)]
+    samples = (posterior.sample(rng) for _ in progress(range(draws), "rounding"))
+    options = chain([posterior.likeliest()], samples)
     return max(options, key=lambda flips: loss_after(threat, misclassified, flips))
