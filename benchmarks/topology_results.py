@@ -188,12 +188,13 @@ def knowledge() -> dict:
         point, bayes = (errors(dataset, method, nodes=which) for method in GRIDS)
         row = table[f"{dataset} {which}"] = {"ce-pgd": spread(point), "bayesian": spread(bayes)}
         row["difference"] = interval(bayes - point)
-    for dataset in DATASETS:
+    # The worst sample is picked with true test labels, as the reference code does: a leak.
+    for (name, pick), dataset in product([("mean", np.mean), ("worst", np.max)], DATASETS):
         point, bayes = (
-            100 * np.array([np.mean(run(dataset, s, method, "both")["samples"]) for s in SEEDS])
+            100 * np.array([pick(run(dataset, s, method, "both")["samples"]) for s in SEEDS])
             for method in GRIDS
         )
-        row = table[f"{dataset} both, mean sample"] = {"ce-pgd": spread(point)}
+        row = table[f"{dataset} both, {name} of 10 samples"] = {"ce-pgd": spread(point)}
         row.update(bayesian=spread(bayes), difference=interval(bayes - point))
     return table
 

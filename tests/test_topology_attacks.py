@@ -243,6 +243,13 @@ def test_a_model_for_another_network_is_refused():
         attack(GCN(300, 2), tiny()[1], "random", labels="true")
 
 
+def test_labels_in_a_column_are_refused():
+    model, network = deepcopy(tiny())
+    network.y = network.y[:, None]
+    with pytest.raises(ValueError, match="one value for each node"):
+        attack(model, network, "random")
+
+
 def test_budgets_are_counted_exactly():
     assert [count_flips(0.29, 100), count_flips(0.05, 5278)] == [29, 263]
     assert [count_flips(1, 100), count_flips(1.0, 100)] == [1, 100]

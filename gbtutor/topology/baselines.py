@@ -21,14 +21,14 @@ from gbtutor.topology.threat import Threat
 def random_pairs(
     threat: Threat, count: int, wanted: Callable[[Tensor], Tensor], seed: Seed
 ) -> Tensor:
-    """`count` different `wanted` pairs with an attacked end, or all that there are."""
+    """`count` different `wanted` pairs with an attacked end, or fewer if they are too rare."""
     rng, n = generator(seed, "pairs"), threat.num_nodes
     total, size = len(threat.nodes) * n, 4 * count + 1
     while True:
         drawn = torch.from_numpy(rng.choice(total, min(size, total), replace=False))
         pairs = torch.stack([threat.nodes[drawn // n], drawn % n])
         pairs = distinct(pairs[:, threat.allowed(pairs) & wanted(pairs)], n)
-        if pairs.shape[1] >= count or size >= total:
+        if pairs.shape[1] >= count or size >= min(total, 2**21):
             return pairs[:, rng.permutation(pairs.shape[1])[:count]]
         size *= 4
 

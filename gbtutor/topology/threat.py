@@ -127,6 +127,8 @@ def make_threat(
     for field in ["x", "y"] + ["train_mask"] * (labels == "predicted"):
         if field not in network:
             raise ValueError(f"the network's {field} is missing")
+        if field != "x" and network[field].shape != (network.num_nodes,):
+            raise ValueError(f"the network's {field} must hold one value for each node")
     x, flips = features_for(model, network), count_flips(budget, original.shape[1] // 2)
     threshold = model.threshold if type(model) is Pruned else 0  # a pruned flip is a flip wasted
     sets = feature_sets(x) if threshold else None
@@ -141,8 +143,10 @@ def make_threat(
         raise ValueError(f"the model must give each node two or more scores, not {logits.shape}")
     if not logits.isfinite().all():
         raise ValueError("the model's scores on the clean network are not all finite")
-    known = torch.ones(len(x), dtype=torch.bool) if labels == "true" else network.train_mask.cpu()
-    believed = torch.where(known, network.y.cpu(), logits.argmax(dim=1))
+    known = (
+        torch.ones(len(x), dtype=torch.bool) if labels == "true" else network.train_mask.cpu() > 0
+    )
+    believed = torch.where(known, network.y.cpu().long(), logits.argmax(dim=1))
     if believed.min() < 0 or believed.max() >= logits.shape[1]:
         raise ValueError(f"the network has labels outside the model's 0..{logits.shape[1] - 1}")
     attacked = node_indices(network, nodes)
