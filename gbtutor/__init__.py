@@ -24,6 +24,10 @@ _PUBLIC = {
     "certificates.smoothing": ["certify", "certified_accuracy"],
     "certificates.training": ["train_certifiable"],
     "certificates.ensembles": ["train_ensemble", "certify_ensemble"],
+    "topology.attack": ["attack_topology"],
+    "topology.evaluate": ["error_rate", "retrained_error"],
+    "topology.jaccard": ["train_pruned_gcn"],
+    "topology.adversarial": ["train_adversarial_gcn"],
 }
 _HOME = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = sorted(_HOME)

@@ -40,6 +40,7 @@ RULES: dict[str, Callable[[str, Any], None]] = {
     "views": _positive,
     "parts": _positive,
     "budget": require_fraction,
+    "temperature": require_fraction,
 }
 
 
