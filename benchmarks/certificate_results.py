@@ -16,7 +16,7 @@ from gbtutor.certificates.smoothing import certified_by_class
 from gbtutor.models.baselines import predict_by_size
 
 MODEL = {"steps": 2000, "layers": 2, "hidden": 32}
-BEST_RATIO = 0.002  # what `ratio` below selects
+BEST_RATIO = 0.0005  # what `ratio` below selects
 
 
 def summary(table: pd.DataFrame) -> dict[str, float]:

@@ -22,6 +22,13 @@ def require_fraction(name: str, value: Any, zero: bool = False, one: bool = True
         raise ValueError(f"{name} must be a number {span}, not {value!r}")
 
 
+def require_number(name: str, value: float, above: float = -math.inf) -> None:
+    """Refuse anything but a finite number greater than `above`."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not above < value < math.inf:
+        bound = f" above {above}" if above > -math.inf else ""
+        raise ValueError(f"{name} must be a finite number{bound}, not {value!r}")
+
+
 def require_choice(name: str, value: Any, choices: Iterable[str]) -> None:
     """Refuse anything but one of `choices`."""
     choices = list(choices)

@@ -48,6 +48,7 @@ def test_tu_nodes_need_not_be_grouped_by_graph():
 @pytest.mark.parametrize(
     "text",
     [TOY.replace("\n", "\r\n"), TOY.replace("\n", " \n\n"), "\ufeff" + TOY, TOY.strip()]
+    + ["My graphs\n# saved 2020-01-01\n" + TOY, TOY.replace(" 0\n", ' "0.0"\n')]
     + [TOY.replace(" ", separator) for separator in ("\t", ",", "; ", "\xa0")],
 )
 def test_files_as_people_save_them(tmp_path, text):
@@ -58,7 +59,7 @@ def test_files_as_people_save_them(tmp_path, text):
     ("text", "message"),
     [
         ("", "cut short"),
-        ("My graphs\n" + TOY, "line 1: expected whole numbers"),
+        ("about " + TOY, "line 1: expected whole numbers"),
         ("7" + TOY[1:], "cut short.*graph 7 of 7"),
         ("5" + TOY[1:], "goes on after its 5 graphs"),
         ("99999999999" + TOY[1:], "cut short"),
@@ -92,6 +93,8 @@ def test_bad_tu_is_refused_by_file_and_line(tmp_path, part, extra, message):
 
 
 def test_other_refusals(tmp_path, monkeypatch):
+    with pytest.raises(DataError, match="edges holds no numbers"):
+        readers.parse_tu(("edges", ""), ("i", "1"), ("l", "0"))
     with pytest.raises(DataError, match="save it as UTF-8"):
         load_text(tmp_path, TOY, "utf-16")
     (tmp_path / "half.zip").write_bytes(b"PK\3\4 and no more")

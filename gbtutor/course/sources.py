@@ -2,15 +2,15 @@
 
 import ast
 import re
-import textwrap
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jupytext
-from nbformat import NotebookNode
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n(.*?)^ *# END SOLUTION$", re.DOTALL | re.MULTILINE)
+PARAMETERS = re.compile(r'^# %% tags=\["parameters"\]$(.*?)^# %%', re.DOTALL | re.MULTILINE)
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
@@ -28,8 +28,11 @@ def find(lesson: str) -> Path:
     raise ValueError(f"There is no lesson {lesson!r}. The lessons are {names}.")
 
 
-def read(lesson: str) -> NotebookNode:
+def read(lesson: str) -> "NotebookNode":
     """A lesson as a notebook that has not been run, and is not tied to its source file."""
+    import jupytext  # these two take seconds to import, and a lesson's kernel needs neither
+    from nbformat import NotebookNode
+
     notebook = jupytext.read(find(lesson), fmt="py:percent")
     notebook.metadata = NotebookNode(kernelspec=NotebookNode(KERNEL))
     for position, cell in enumerate(notebook.cells):
@@ -40,17 +43,17 @@ def read(lesson: str) -> NotebookNode:
 
 def defaults(lesson: str) -> dict[str, Any]:
     """The values in a lesson's parameters cell, which holds only `name = literal` lines."""
-    (cell,) = (c for c in read(lesson).cells if "parameters" in c.metadata.get("tags", []))
-    lines = [line for line in ast.parse(cell.source).body if isinstance(line, ast.Assign)]
+    (cell,) = PARAMETERS.findall(find(lesson).read_text(encoding="utf-8"))
+    lines = [line for line in ast.parse(cell).body if isinstance(line, ast.Assign)]
     return {ast.unparse(line.targets[0]): ast.literal_eval(line.value) for line in lines}
 
 
 def solutions(lesson: str) -> dict[str, str]:
     """The finished code of each exercise, by the name of the function that it defines."""
     found = {}
-    for cell in read(lesson).cells:
-        if cell.cell_type == "code" and SOLUTION.search(cell.source):
-            (function,) = (n for n in ast.parse(cell.source).body if isinstance(n, ast.FunctionDef))
-            code = SOLUTION.sub(lambda match: match[2].rstrip("\n"), cell.source)
-            found[function.name] = textwrap.dedent(code)
+    for cell in find(lesson).read_text(encoding="utf-8").split("\n# %%"):
+        if SOLUTION.search(cell):
+            code = SOLUTION.sub(lambda match: match[2].rstrip("\n"), cell.split("\n", 1)[1]).strip()
+            (function,) = (n for n in ast.parse(code).body if isinstance(n, ast.FunctionDef))
+            found[function.name] = code
     return found

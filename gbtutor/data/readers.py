@@ -1,5 +1,6 @@
 """Reading a collection of graphs from GIN text, or from a TU folder or zip."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -77,11 +78,14 @@ def _decode(name: str, raw: bytes) -> str:
 
 
 def _rows(name: str, text: str) -> Iterator[tuple[int, np.ndarray]]:
-    """The line number and the whole numbers of each line that has any."""
-    for separator in ",;\N{NO-BREAK SPACE}":
+    """The line number and the whole numbers of each line, but for comments and a title."""
+    for separator in ',;"\N{NO-BREAK SPACE}':
         text = text.replace(separator, " ")
-    for number, line in enumerate(text.splitlines(), start=1):
-        if line and not line.isspace():
+    started = False
+    for number, line in enumerate(re.sub(r"\.0+\b", "", text).splitlines(), start=1):
+        if not line or line.isspace() or line.startswith("# "):
+            continue
+        if started := started or any(character.isdigit() for character in line):
             try:
                 yield number, np.fromstring(line, dtype=np.int64, sep=" ")
             except ValueError:
@@ -137,7 +141,9 @@ def _table(name: str, text: str, columns: int) -> np.ndarray:
         if len(row) != columns:
             raise DataError(f"{name}, line {number}: expected {columns} numbers, found {len(row)}")
         rows.append(row)
-    return np.array(rows, dtype=np.int64).reshape(-1, columns).T
+    if not rows:
+        raise DataError(f"{name} holds no numbers")
+    return np.array(rows).T
 
 
 def _refuse(file: tuple[str, str], bad: np.ndarray, problem: str) -> None:
@@ -154,8 +160,6 @@ def parse_tu(
     ends = _table(*edge_file, 2) - 1
     owner = _table(*indicator_file, 1)[0] - 1
     labels = _table(*label_file, 1)[0]
-    if not len(labels):
-        raise DataError(f"{label_file[0]} is empty")
     known = f"the graph is not among the {len(labels)} (numbered from 1) in {label_file[0]}"
     _refuse(indicator_file, (owner < 0) | (owner >= len(labels)), known)
     sizes = np.bincount(owner, minlength=len(labels))

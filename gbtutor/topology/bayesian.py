@@ -10,9 +10,9 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from gbtutor.arguments import require_choice, require_fraction, require_int
+from gbtutor.arguments import require_choice, require_fraction, require_int, require_number
 from gbtutor.runtime import Seed, generator, progress
-from gbtutor.topology.checks import require_edge_weights, require_number
+from gbtutor.topology.checks import require_edge_weights
 from gbtutor.topology.flips import among, distinct, flip_signs, no_pairs
 from gbtutor.topology.gradient import (
     Gradient,

@@ -1,20 +1,11 @@
 """Refusing early what an attack could not handle."""
 
 import inspect
-import math
-from numbers import Real
 
 import torch
 
 from gbtutor.topology.flips import among, distinct, relax_flips
 from gbtutor.topology.threat import Threat, is_plain_gcn
-
-
-def require_number(name: str, value: float, above: float = -math.inf) -> None:
-    """Refuse anything but a finite number greater than `above`."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not above < value < math.inf:
-        bound = f" above {above}" if above > -math.inf else ""
-        raise ValueError(f"{name} must be a finite number{bound}, not {value!r}")
 
 
 def require_edge_weights(threat: Threat) -> None:

@@ -10,9 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from gbtutor.arguments import require_fraction, require_int
+from gbtutor.arguments import require_fraction, require_int, require_number
 from gbtutor.runtime import Seed, generator, progress
-from gbtutor.topology.checks import require_number
 from gbtutor.topology.flips import among, distinct, no_pairs
 from gbtutor.topology.local import Value, best_apart, flip_gains, rows, snapshot
 from gbtutor.topology.objectives import expected_error, margins

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from gbtutor.arguments import require_choice, require_fraction, require_int
+from gbtutor.arguments import require_choice, require_fraction, require_int, require_number
 from gbtutor.runtime import Seed, progress
-from gbtutor.topology.checks import require_edge_weights, require_number
+from gbtutor.topology.checks import require_edge_weights
 from gbtutor.topology.flips import distinct, flip_signs, keys_of, no_pairs
 from gbtutor.topology.gradient import (
     Gradient,

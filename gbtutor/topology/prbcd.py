@@ -3,9 +3,9 @@
 import math
 import warnings
 
-from gbtutor.arguments import require_int
+from gbtutor.arguments import require_int, require_number
 from gbtutor.runtime import progress, seeded_torch
-from gbtutor.topology.checks import require_edge_weights, require_number
+from gbtutor.topology.checks import require_edge_weights
 from gbtutor.topology.flips import distinct, no_pairs
 from gbtutor.topology.result import TopologyAttack, finish
 from gbtutor.topology.threat import Threat

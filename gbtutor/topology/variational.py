@@ -6,9 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from gbtutor.arguments import require_choice
+from gbtutor.arguments import require_choice, require_number
 from gbtutor.runtime import Seed, generator
-from gbtutor.topology.checks import require_number
 
 NOISES = ["logistic", "gumbel"]
 

@@ -1,0 +1,33 @@
+# conda env create -f environment.yml, from this folder; then: conda activate gbtutor; gbtutor lab
+name: gbtutor
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - click>=8.2,<9
+  - ipykernel>=6.29,<7
+  - ipywidgets>=8.1,<9
+  - jupyterlab>=4.2,<5
+  - jupytext>=1.16,<2
+  - matplotlib-base>=3.9,<4
+  - nbformat>=5.10,<6
+  - networkx>=3.4,<4
+  - numpy>=2.3,<3
+  - pandas>=2.2,<4
+  - papermill>=2.6,<3
+  - pooch>=1.8,<2
+  - pytorch-cpu>=2.6,<3
+  - pytorch_geometric>=2.6,<3
+  - scipy>=1.14,<2
+  - seaborn-base>=0.13,<1
+  - tqdm>=4.66,<5
+  # for the tests
+  - mypy>=1.13
+  - nbval>=0.11,<1
+  - pytest>=8,<10
+  - pytest-xdist>=3.6,<4
+  - ruff>=0.8
+  - pip
+  - pip:
+      - -e .

@@ -1,0 +1,125 @@
+"""The command line, the workbook, and what a notebook calls."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import papermill
+import pytest
+from click.testing import CliRunner
+
+from gbtutor.cli import main
+from gbtutor.course import lesson as lesson_module
+from gbtutor.course import sources
+from gbtutor.course.checking import Wrong, expect
+from gbtutor.course.lesson import MIME, Lesson
+
+TOY = Path(__file__).parents[1] / "data" / "examples" / "toy.txt"
+
+
+def gbtutor(*words):
+    return CliRunner().invoke(main, list(map(str, words)))
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    outputs = []
+    monkeypatch.setattr(lesson_module, "display", lambda bundle, raw: outputs.append(bundle))
+    return outputs
+
+
+def test_lab_adds_missing_lessons_and_never_overwrites(tmp_path):
+    folder = tmp_path / "my work"
+    assert gbtutor("lab", "--copy-only", "--folder", folder).exit_code == 0
+    edited, deleted, *_ = copies = sorted(folder.iterdir())
+    assert [path.stem for path in copies] == [path.stem for path in sources.lessons().values()]
+    nbformat.validate(nbformat.read(edited, as_version=4))
+    edited.write_text("an afternoon's work")
+    deleted.unlink()
+    assert "1 new" in gbtutor("lab", "--copy-only", "--folder", folder).output
+    assert edited.read_text() == "an afternoon's work" and deleted.exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["99"], "no lesson '99'"),
+        (["4", "-p", "sead", "1"], "Did you mean 'seed'"),
+        (["4", "-p", "seed", "1.5"], "seed must be a whole number"),
+        (["4", "-p", "seed", "1", "-p", "seed", "2"], "twice"),
+        (["4", "-p", "density", "80"], "at most 1"),
+        (["4", "-p", "dataset", "bitcon"], "Did you mean 'bitcoin'"),
+        (["4", "-p", "dataset", "cora"], "single network"),
+        (["4", "--out", "results.csv"], ".ipynb"),
+    ],
+)
+def test_run_refuses_bad_input_in_a_line(words, message):
+    outcome = gbtutor("run", *words)
+    assert outcome.exit_code == 1 and message in outcome.output
+
+
+def test_run_keeps_an_existing_notebook(tmp_path):
+    (out := tmp_path / "mine.ipynb").write_text("mine")
+    assert "--overwrite" in gbtutor("run", "03", "--out", out).output
+    assert out.read_text() == "mine"
+
+
+def test_a_failed_run_names_the_cause_and_is_saved(tmp_path):
+    (bad := tmp_path / "bad.txt").write_text("2\n1 0\n0 0\n")
+    outcome = gbtutor("run", "00", "-p", "dataset", bad, "--out", tmp_path / "out.ipynb")
+    assert outcome.exit_code == 1 and "bad.txt is cut short" in outcome.output
+    assert nbformat.read(tmp_path / "out.ipynb", as_version=4).cells
+
+
+def test_plain_papermill_is_stopped_by_the_validation_cell(tmp_path):
+    notebook = sources.NOTEBOOKS / "03_triggers.ipynb"
+    with pytest.raises(papermill.PapermillExecutionError, match="density must be a number"):
+        papermill.execute_notebook(notebook, tmp_path / "out.ipynb", {"density": "high"})
+
+
+@pytest.mark.parametrize("words", [["--help"], ["run", "04", "-p", "seed", "x"], ["data"]])
+def test_quick_commands_do_not_import_torch(words):
+    command = [sys.executable, "-X", "importtime", "-m", "gbtutor", *words]
+    imported = [
+        line.split()[-1]
+        for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+    ]
+    assert "click" in imported and "torch" not in imported
+
+
+def test_data_lists_and_describes():
+    assert "Yanardag" in gbtutor("data").output
+    described = gbtutor("data", TOY, "citation").output
+    assert "6 graphs of 3 to 5 nodes" in described and "1,000 nodes" in described
+
+
+def test_hint_and_solution_are_one_call_away(shown):
+    def safe_votes(winner, rival):
+        raise NotImplementedError
+
+    lesson = Lesson("00", **sources.defaults("00"))
+    lesson.check(safe_votes)
+    lesson.hint(safe_votes)
+    lesson.solution("safe_votes")
+    check, hint, solution = (output["text/markdown"] for output in shown)
+    assert "not attempted yet" in check and "Another hint" in hint
+    assert "// 2" in solution and "SOLUTION" not in solution
+    with pytest.raises(ValueError, match="Did you mean 'safe_votes'"):
+        lesson.hint("save_votes")
+
+
+def test_a_false_claim_fails_only_a_strict_run_at_the_defaults(shown, monkeypatch):
+    defaults = sources.defaults("00")
+    with pytest.raises(AssertionError, match="pigs fly"):
+        Lesson("00", **defaults).claim(False, "pigs fly")
+    Lesson("00", **defaults | {"seed": 5}).claim(False, "pigs fly", otherwise="they do not")
+    monkeypatch.delenv("GBTUTOR_STRICT")
+    Lesson("00", **defaults).claim(False, "pigs fly")
+    assert [output[MIME] for output in shown] == [{"claim": False}] * 2
+    assert shown[0]["text/markdown"] == "they do not"
+
+
+def test_a_wrong_shape_does_not_pass_by_broadcasting():
+    with pytest.raises(Wrong, match="shape"):
+        expect([[1], [1]], [1, 1], "two ones")
