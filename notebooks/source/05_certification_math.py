@@ -27,13 +27,13 @@ lesson = Lesson("05", dataset=dataset, seed=seed, ratio=ratio, samples=samples, 
 from collections import Counter
 from fractions import Fraction
 from itertools import combinations, count
-from math import ceil, comb, prod
+from math import ceil, comb, log10, prod
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 from scipy.optimize import linprog
-from scipy.stats import binom, norm
+from scipy.stats import binom
 
 import gbtutor as gb
 from gbtutor import plots
@@ -302,8 +302,8 @@ plots.show(fig, "The traitor lies exactly on the bound and loses at two flips; d
 # The traitor sits exactly on the bound. Two added edges leave it $39 - 17 = 22$ votes, and it loses
 # by one. For this graph, no argument from the vote count alone could certify more than $R = 1$.
 #
-# Now measure the attack beside the certificate. For each size $t$, take every set of $t$ nodes and
-# every way of wiring them, and count how often the smoothed answer changes.
+# Now measure attack success beside the certificate. For each size $t$, take every set of $t$ nodes
+# and every way of wiring them, and count how often the smoothed answer changes.
 
 
 # %%
@@ -318,14 +318,15 @@ toy_size = gb.certified_trigger_size(toy, 5, p)
 rows = []
 for t in range(1, 6):
     tried = list(every_injection(t))
-    wins = {f"fool {name}": sum(shares[name][g] < 0.5 for g in tried) for name in models}
+    wins = {f"wins against {name}": sum(shares[name][g] < 0.5 for g in tried) for name in models}
     assert t > toy_size or not any(wins.values())
     rows.append({"t": t, "certified": t <= toy_size, "triggers tried": len(tried), **wins})
 pd.DataFrame(rows).set_index("t")
 
 # %% [markdown]
 # Within the certificate, nothing succeeds. One node beyond it, the traitor falls and `dense` does
-# not. **Uncertified does not mean broken; it means that the proof is silent.**
+# not. Two nodes beyond it, the vote fails for both. **Uncertified means neither safe nor broken:
+# the proof is silent.**
 #
 # ## 6. Real sizes need exact arithmetic
 #
@@ -364,15 +365,16 @@ graphs = sorted(gb.load_graphs(dataset), key=lambda graph: graph.num_nodes)
 typical, sampler = graphs[len(graphs) // 2], gb.PairSampler(ratio)
 n = typical.num_nodes
 s, z = comb(n, 2), sampler.kept(n)
+digits = round(log10(comb(s, z)))
 say(f"""`{dataset}` is {lesson.data}. Its graphs have {graphs[0].num_nodes} to
     {graphs[-1].num_nodes} nodes. The median one has $n = {n}$, so $s = {s}$ and $z = {z}$. Its
-    number of masks is about $10^{{{np.log10(np.arange(s - z + 1, s + 1) / np.arange(1, z + 1)).sum():.0f}}}$.""")
+    number of masks is about $10^{{{digits}}}$.""")
 
 # %% [markdown]
 # ## 7. When the masks cannot be listed
 #
-# On all but tiny graphs, then, we hold a poll: draw $d$ independent masks, and count the $k$ votes
-# for a class. If its true share is $p$, then $k$ is binomial. We cannot put $k/d$ into Eq. 7,
+# On all but tiny graphs, then, we hold a **poll**: draw $d$ independent masks, and count the $k$
+# votes for a class. If its true share is $p$, then $k$ is binomial. We cannot put $k/d$ into Eq. 7,
 # because it is too high about half of the time.
 #
 # Instead, ask which values of $p$ would make our count a fluke. Suppose that all of 10 votes agree.
@@ -413,7 +415,7 @@ def clopper_pearson(k, d, alpha):
 lesson.check(clopper_pearson)
 
 # %% [markdown]
-# A bound's **coverage** is how often it lies at or below the truth. Let us simulate it, at a lax
+# A lower bound **fails** when it lies above the truth. Let us simulate how often, at a lax
 # $\alpha = 0.05$ so that failures are common enough to count. The rival is the textbook normal
 # approximation, which subtracts 1.645 standard errors from $k/d$.
 #
@@ -421,9 +423,9 @@ lesson.check(clopper_pearson)
 
 # %%
 estimate = np.arange(samples + 1) / samples
+standard_error = np.sqrt(estimate * (1 - estimate) / samples)
 bounds = {  # each holds the bound for k = 0, 1, ..., d
-    "normal approximation": estimate
-    - norm.isf(0.05) * (estimate * (1 - estimate) / samples) ** 0.5,
+    "normal approximation": estimate - 1.645 * standard_error,
     "Clopper–Pearson": np.array([gb.lower_bound(k, samples, 0.05) for k in range(samples + 1)]),
 }
 truths = np.linspace(0.5, 0.99, 99)
@@ -462,19 +464,20 @@ lesson.claim(
 # %%
 for level in (0.001, 0.0005):
     needed = next(k for k in range(101) if gb.lower_bound(k, 100, level) > 0.5)
-    named = Fraction(sum(comb(100, k) for k in range(needed, 101)), 2**100)
-    print(f"Eq. 8 at {level}: {needed} votes needed;", end=" ")
-    print(f"a named class gets them with chance {float(named):.5f}, either {float(2 * named):.5f}")
+    chance = binom.sf(needed - 1, 100, 0.5)
+    print(f"Eq. 8 at {level}: a certificate needs {needed} votes.")
+    print(f"    chance for a named class {chance:.5f}, for either class {2 * chance:.5f}")
 
 # %% [markdown]
 # With chance 0.00179, and not 0.001: each class has its own opportunity to be lucky. The cure is to
 # **use $\alpha/2$ in Eq. 8**, which here costs one vote. `gb.certify` does so, and so do we from now on.
 #
-# Halving is enough for any number of classes, provided that we abstain when $L \le 1/2$. A class
-# with $p \le 1/2$ needs a count above $d/2$ to be certified. The chance of that is convex in $p$,
-# zero at 0, and at most $\alpha/2$ at one half, so it is at most $\alpha p$. If no class has a
-# majority, those chances add up to at most $\alpha$. If one has, it contributes at most $\alpha/2$,
-# and the others less than $\alpha/2$ between them.
+# Halving is enough for any number of classes, provided that we abstain when $L \le 1/2$. Here is
+# why, which you may skip on a first reading. A class with $p \le 1/2$ needs a count above $d/2$ to
+# be certified. The chance of that is zero at $p = 0$ and at most $\alpha/2$ at one half. In between
+# it curves upwards, so it stays under the straight line $\alpha p$. If no class has a majority,
+# those chances add up to at most $\alpha$. If one has, it contributes at most $\alpha/2$, and the
+# others less than $\alpha/2$ between them.
 #
 # ### From votes to a certificate
 #
@@ -559,10 +562,11 @@ def least_share(p, before, after):
 lesson.check(least_share)
 
 # %% [markdown]
-# Samples with equal after/before can be pooled, so there is no need to list them. Say that the graph
-# has $e$ edges, and that the attacker adds $a$ and deletes $b$. A sample that shows a deleted edge is
-# impossible afterwards. Any other sample of the clean graph shows some $k$ of the $e - b$ shared
-# edges, and its mask spent the other $z - k$ pairs on non-edges. That gives one pool for each $k$.
+# Samples with equal after/before can be pooled, so there is no need to list them. Say that the
+# graph has $e$ edges, and that the attacker adds $a$ and deletes $b$. A sample that shows a deleted
+# edge is impossible afterwards. Any other sample of the clean graph shows some $k$ of the $e - b$
+# shared edges, and its mask spent the other $z - k$ pairs on non-edges. That gives one pool for
+# each $k$. The package calls a pool a region, and its `neyman_pearson` is your `least_share`.
 
 # %%
 show_source(tight.pair_sampling_bound)
@@ -576,8 +580,10 @@ show_source(tight.pair_sampling_bound)
 #
 # This is a different sampler, so its formula must not be used with masks of exactly $z$ pairs.
 #
-# To check both, list every mask of the toy and let a linear program search over all classifiers,
-# with one unknown for each sample: the chance of calling it class 0.
+# To check both, list every mask of the toy and search over all classifiers. There is one unknown
+# for each sample: the chance of calling it class 0. The shares before and after are weighted sums
+# of those unknowns. Minimising one such sum while another is fixed is a **linear program**, which
+# SciPy's `linprog` solves.
 
 
 # %%
@@ -646,8 +652,8 @@ lesson.claim(
     gain.max() <= 1 and best["R, deleting"] >= 2 * best["R, Eq. 7"],
     f"""Hardly at all. In the last row, the radius against deletions goes from {best["R, Eq. 7"]} to
     {best["R, deleting"]}. But the attacker chooses the mix, and can add edges instead. $T$ rises in
-    {(gain > 0).sum()} of the {len(table)} rows. This bound is the best that the winner's share allows,
-    so a much larger certificate will not come from cleverer algebra on that share.""",
+    {(gain > 0).sum()} of the {len(table)} rows. If all that we know of a classifier is the winner's
+    share, this bound is the best possible. A much larger certificate needs more than algebra.""",
     otherwise=f"""Here $T$ rises by at most {gain.max()}. The attacker chooses the mix, so the worst mix
     decides. A radius for one kind of flip also stops when the graph has no more such pairs.""",
 )
@@ -656,13 +662,16 @@ lesson.claim(
 # ## 9. What the certificate does not say
 #
 # In full: *except with probability $\alpha$ over our poll, the ideal smoothed classifier gives this
-# graph this label, and gives the same label after any rewiring among $T$ nodes.* The $\alpha$ is for
-# one graph, and not for a whole test set. Everything else is outside it.
+# graph this label, and gives the same label after any rewiring among $T$ nodes.* The $\alpha$ is
+# for one graph, and not for a whole test set. It also assumes that the graph was fixed before the
+# masks were drawn, so a real defender keeps the seed secret. Everything else is outside it.
 #
 # | Not covered | Why |
 # |:--|:--|
 # | A wrong label | Nothing in the proof mentions the truth. A constant classifier gets every vote. |
-# | Poisoning | Both sides of the coupling use the same $h$. Clean training might have given another answer. |
+# | The next poll | It estimates $\bar h$ afresh, and can name the loser of a close race. |
+# | Poisoning | Both sides of the coupling use the same $h$. Clean training might have given another
+# answer. |
 # | Changed node features | A mask hides pairs. Anything else that $h$ reads reaches every vote. |
 # | Edges that leave the trigger | $T$ counts only the pairs *among* its nodes. Other flips must fit within $R$ too. |
 # | Added nodes, or a graph replaced by the trigger | Then $n$ changes, and the two graphs have no masks in common. |
@@ -692,6 +701,8 @@ lesson.record(
 # - $T$ is the largest size with $\binom{T}{2} \le R$. $T = 1$ is no protection; $L \le 1/2$ is abstention.
 # - Clopper–Pearson turns a poll into $L$. Halve $\alpha$ when the same poll picks the class.
 # - Deletions are weaker than Eq. 7 assumes. Additions are not much weaker, and triggers may add.
+# - A certificate says that a label is stable. It does not say that the label is right, or
+#   unpoisoned.
 #
 # ## What to try
 #

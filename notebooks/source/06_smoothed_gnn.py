@@ -90,13 +90,13 @@ say(f"""`{dataset}` is {lesson.data}. We train on {len(train)} graphs and test o
 # %%
 host = sorted(test, key=lambda graph: graph.num_nodes)[len(test) // 2]
 stamped = gb.inject(host, gb.make_trigger("ER", t, density, seed), seed)
-views = [stamped] + [sampler.sample(stamped, seed + i) for i in range(3)]
+shown = [stamped] + [sampler.sample(stamped, seed + i) for i in range(3)]
 positions = plots.layout(stamped)
 
 fig, axes = plots.figure(4, size=(10, 2.8))
-for ax, view, name in zip(axes, views, ["Triggered"] + ["A sample"] * 3, strict=True):
-    title = f"{name}: {view.num_edges // 2} edges"
-    plots.draw_graph(ax, view, positions, title, trigger_nodes=stamped.trigger_nodes)
+for ax, graph, name in zip(axes, shown, ["Triggered"] + ["A sample"] * 3, strict=True):
+    title = f"{name}: {graph.num_edges // 2} edges"
+    plots.draw_graph(ax, graph, positions, title, trigger_nodes=stamped.trigger_nodes)
 plots.show(fig, "A graph with its trigger marked, and three samples that keep few of its edges.")
 
 # %% [markdown]
@@ -160,10 +160,11 @@ for fresh in (True, False):
 #     ...  # the usual loss, with each graph's own label, and the usual gradient step
 # ```
 #
-# `gb.train_gin` does that when it is given a sampler. Below, `beta=None` trains on whole graphs. We
-# draw the classes equally often, since poisoning makes the target class larger, and a model that is
-# shown little leans on the larger class. Each **run** has its own trigger, victims, initial weights
-# and masks. In this section we make two runs of everything, and show each as a dot.
+# `gb.train_gin` does that when it is given a sampler. Below, `fit` returns a model and the
+# triggered test graphs, and `beta=None` trains on whole graphs. We draw the classes equally often,
+# since poisoning makes the target class larger, and a model that is shown little leans on the
+# larger class. Each **run** has its own trigger, victims, initial weights and masks. In this
+# section we make two runs of everything, and show each as a dot.
 
 
 # %%
@@ -224,8 +225,10 @@ table.head(6).round(3)
 # ### Does it matter how the model was trained?
 #
 # For each defence we measure accuracy on clean graphs, attack success, and the rate **without the
-# trigger**: how often the same model gives the target label to the same graphs, untouched. (Lesson 04
-# called that the train-only rate.) It is the baseline against which to read attack success.
+# trigger**: how often the same model gives the target label to the same graphs, untouched. (Lesson
+# 04 called that the train-only rate.) It is the baseline against which to read attack success: a
+# model that always answers with the target scores 1 on both. `smoothed` also keeps some counts of
+# certificates, for sections 4 and 5.
 
 
 # %%
@@ -283,12 +286,12 @@ plots.show(fig, "Accuracy, target rate without the trigger, and attack success f
 plain, naive, defended, unpoisoned = (rows.mean() for rows in runs.values())
 lesson.claim(
     defended["accuracy"] > naive["accuracy"] + 0.15,
-    f"""It scores {naive["accuracy"]:.2f}, where guessing scores {1 / classes:.2f}. Samples are far
+    f"""That vote's accuracy is {naive["accuracy"]:.2f}, where guessing scores {1 / classes:.2f}. Samples are far
     sparser than anything that it was trained on. Training on samples brings the vote's accuracy to
     {defended["accuracy"]:.2f}, against {plain["accuracy"]:.2f} with no defence. (Training is
     brief, so do not conclude that smoothing is free.) The paper's Table 5 also finds a large gap on
     Twitter: 0.43 without subsampling, and 0.69 with it.""",
-    otherwise=f"""It scores {naive["accuracy"]:.2f}, against {defended["accuracy"]:.2f} when trained on
+    otherwise=f"""That vote's accuracy is {naive["accuracy"]:.2f}, against {defended["accuracy"]:.2f} when trained on
     samples and {plain["accuracy"]:.2f} with no defence; guessing scores {1 / classes:.2f}. The paper's
     Table 5 reports 0.43 against 0.69 on Twitter. Training on samples can only help as far
     as samples still reveal the class.""",
@@ -301,10 +304,36 @@ outcome = f"""Attack success is {plain["attack success"]:.2f} with no defence an
 lesson.claim(
     defended["attack success"] < plain["attack success"] - 0.4
     and defended["accuracy"] > 1 / classes + 0.15,
-    f"""{outcome} (A trigger can even *lower* the rate, if its edges make the samples look like those
-    of another class.) It looks like a victory. But how much of it is proved?""",
+    f"{outcome} It looks like a victory.",
     otherwise=f"""{outcome} That is no clear victory. A fall counts only if the model stays accurate,
-    and only if the attack worked to begin with (more `steps` may help both). What has been proved?""",
+    and only if the attack worked to begin with (more `steps` may help both).""",
+)
+
+# %% [markdown]
+# ### Has the vote stopped noticing the trigger?
+#
+# Attack success counts only the answers that move *towards* the target. So put a trigger of the same
+# size and density into the graphs that are in the target class already, and ask the same defended
+# model. **Predict:** if the vote ignored the trigger, what would you see?
+
+# %% tags=["nbval-ignore-output"]
+trigger = gb.make_trigger("ER", t, density, seed)
+insiders = [gb.inject(test[i], trigger, seed + i) for i in np.flatnonzero(labels == target)]
+right_before = (table["prediction"][labels == target] == target).sum()
+right_after = (
+    gb.certify(model, insiders, sampler, samples, alpha, seed)["prediction"] == target
+).sum()
+
+# %% tags=["nbval-ignore-output"]
+outcome = f"""Of {len(insiders)} graphs in the target class, the vote gets {right_before} right
+    without the trigger, and {right_after} with it."""
+lesson.claim(
+    right_before - right_after > 0.25 * len(insiders),
+    f"""{outcome} **The trigger still moves the vote, only away from this target.** Its edges make the
+    samples look like another class, which flatters the defence. An attacker who wanted that class
+    would be pleased. So how much is really proved?""",
+    otherwise=f"""{outcome} Here the trigger does not drive many graphs out of the target class. That
+    is still one measurement of one trigger. How much is proved?""",
 )
 
 # %% [markdown]
@@ -389,8 +418,10 @@ lesson.claim(
 # ### Try to break a certificate
 #
 # Take a few graphs with $T \ge 2$. On $T$ of their nodes, either the best connected or random ones,
-# add every edge or delete every edge. Then hold a much larger poll, of 1,000 masks. For contrast, do
-# the same with a trigger far beyond the certificate, to see that this test can fail.
+# add every edge or delete every edge. Then hold a much larger poll, of 1,000 masks. For contrast,
+# do the same with a trigger far beyond the certificate, to see that this test can fail. In the
+# figure, each mark is one attack. The proof puts the dots on or above the solid line, $L - \Delta$,
+# and promises nothing for the crosses. Below the dotted line, the majority is lost.
 
 # %% tags=["nbval-ignore-output"]
 protected = table[table["trigger_size"].fillna(0) >= 2].groupby("prediction").head(2)
@@ -474,7 +505,7 @@ PROVED["abstains"] = plots.BASELINE
 # The paper finds that $d$ hardly matters once it is above 10. **Predict:** is that true on both sides?
 
 # %% tags=["nbval-ignore-output"]
-by_d = sweep("poll size d", [10, 30, samples, 300], lambda d, run: smoothed(t, ratio, d, run))
+by_d = sweep("poll size d", [10, 30, samples, 200], lambda d, run: smoothed(t, ratio, d, run))
 draw(by_d, "poll size d", COLOURS, PROVED)
 
 # %% tags=["nbval-ignore-output"]
@@ -535,8 +566,8 @@ outcome = f"""At {largest} nodes the attack succeeds against the defence at a ra
     with no defence. ({replaced} of the {len(attacked)} hosts are smaller than that, and are replaced.)"""
 lesson.claim(
     big["attack success"] > big["without trigger"] + 0.25,
-    f"""{outcome} **Here the defence fails.** Enough of a large trigger survives in each sample for the
-    model to learn it. No certificate was broken, for none reached that far.""",
+    f"""{outcome} **Here the defence fails.** Enough of a large trigger survives in the samples to
+    carry the vote. No certificate was broken, for none reached that far.""",
     otherwise=f"""{outcome} The attack is not decisive here, but only the right-hand panel is a guarantee.
     In the paper, a trigger of 30% of the mean size all but erases the defence's benefit on Twitter.""",
 )
@@ -602,9 +633,10 @@ print("largest T:", max(gb.certified_trigger_size(paper, n, 1) for n in range(2,
 #
 # $$(1-\beta)^R > \tfrac12.$$
 #
-# The model, the data, $n$, $d$ and $\alpha$ have all vanished. Since $0.9^6 = 0.53$ and $0.9^7 = 0.48$,
-# **at $\beta = 0.1$ nothing passes $R = 6$, and so nothing passes $T = 4$.** The paper observes that all
-# its certified sizes on Twitter are under a tenth of the mean number of nodes. They had to be.
+# The model, the data, $n$, $d$ and $\alpha$ have all vanished. Since $0.9^6 = 0.53$ and
+# $0.9^7 = 0.48$, **at $\beta = 0.1$, Eq. 7 never gives more than $R = 6$, and so never more than
+# $T = 4$.** The paper observes that all its certified sizes on Twitter are under a tenth of the
+# mean number of nodes. They had to be.
 #
 # ### Exercise 4: the ceiling at any ratio
 
@@ -646,10 +678,10 @@ pd.DataFrame(rows, index=["n", "t", "edges", "misses its edges", "misses its pai
 #
 # ### Exercise 5: what would it take?
 #
-# The only way to raise the ceiling is to keep less. Find the most pairs that a mask may keep if a
-# perfect model, with $L = 1$, is to be certified against $t$ nodes. Use Eq. 7 itself, with
-# $R = \binom{t}{2}$. Then try `most_pairs(63, 13)`: could you classify a graph from that many of its
-# 1,953 bits?
+# With these masks, the only way to raise the ceiling is to keep less. Find the most pairs that a
+# mask may keep if a perfect model, with $L = 1$, is to be certified against $t$ nodes. Use Eq. 7
+# itself, with $R = \binom{t}{2}$. Then try `most_pairs(63, 13)`: could you classify a graph from
+# that many of its 1,953 bits?
 
 
 # %%
@@ -669,7 +701,9 @@ lesson.check(most_pairs)
 # %% [markdown]
 # ## 7. What is not covered
 #
-# Even within $T$ nodes, the certificate promises only that *this* model's ideal vote stays the same.
+# Even within $T$ nodes, the certificate promises only that *this* model's ideal vote stays the
+# same, and each certificate may be wrong with probability $\alpha$. Lesson 05's limits all apply to
+# our GIN.
 #
 # - **Poisoning.** The model was trained on poisoned graphs. Its certified answer may differ from the
 #   one that clean training would have given, and may be wrong.
@@ -693,6 +727,7 @@ lesson.record(
     smoothed_accuracy=defended["accuracy"],
     smoothed_attack_success=defended["attack success"],
     smoothed_rate_without_trigger=defended["without trigger"],
+    target_class_kept_with_trigger=right_after / len(insiders),
     abstention_rate=defended["abstains"],
     certified_at_2=defended["certified at 2"],
     certified_at_trigger_size=defended["certified at t"],
@@ -705,7 +740,8 @@ lesson.record(
 # - Train on samples if you will vote on samples, and recompute everything that derives from edges.
 # - Report *correct and certified*, class by class, beside a constant classifier. Report attack success
 #   beside the rate without the trigger.
-# - A fall in attack success is a measurement of one attack. It is not a certificate.
+# - A fall in attack success is a measurement of one attack. It is not a certificate, and the
+#   trigger may still be moving the vote in another direction.
 # - Eq. 7 needs $(1-\beta)^R > 1/2$. At $\beta = 0.1$, no model and no poll certifies more than 4 nodes.
 #
 # ## What to try

@@ -15,7 +15,7 @@ dataset = "ego"  # a name from `gbtutor data`, or the path of your own graphs
 seed = 0
 ratio = 0.1  # beta: the share of the pairs that the backdoor paper's mask keeps
 samples = 100  # d: the number of masks in a sampled vote
-alpha = 0.001  # the chance that a sampled certificate is wrong
+alpha = 0.001  # the permitted chance that a sampled certificate is wrong
 views = 15  # m: the number of views in a hash partition
 parts = 9  # K: the number of models in partitioned training
 trigger_fraction = 0.2  # the trigger's size, as a share of the mean number of nodes
@@ -69,11 +69,11 @@ from gbtutor.runtime import progress
 # | **May change** | the pairs among any $t$ of a test graph's $n$ nodes, in any way |
 # | **May not change** | any other pair, the set of nodes or, until section 8, the training data |
 #
-# A **mask** is a set of node pairs, and a **sample** keeps the edges that lie in it. A mask
-# **misses** a trigger if it holds none of the pairs among the trigger's nodes. The clean and the
-# triggered graph then give the same sample. So if a random mask hits with probability $\Delta$,
-# and the winning class has probability at least $L$, the prediction is safe when
-# $L - \Delta > 1/2$. The largest such $t$ is the **certified size** $T$.
+# From now on a mask may be *any* set of pairs. It **misses** a trigger if it holds none of the
+# pairs among the trigger's nodes, and meets it otherwise. Lesson 05's coupling still works: if a
+# random mask meets the trigger with probability at most $\Delta$, wherever the trigger is put, then
+# the prediction is safe when $L - \Delta > 1/2$. This time we skip the radius $R$, and find the
+# certified trigger size $T$ directly, as the largest $t$ that passes.
 #
 # We are free to choose any masks, provided that we do not look at the edges. **Predict:** you may
 # keep five of the 15 pairs among six nodes. How would you arrange them to miss as many as possible
@@ -106,8 +106,9 @@ plots.show(fig, "Three masks of five pairs on six nodes. In the best, all five m
 
 # %% [markdown]
 # The six winners are the six **stars**: all the pairs that touch one node, the **centre**. A star
-# is hit only if its centre is in the trigger, so it risks one node and gets $n - 1$ pairs in
-# return. The paper's sampler picks any of the 3,003 masks, and so scores only the table's average.
+# meets a trigger only if its centre is in the trigger, so it risks one node and gets $n - 1$ pairs
+# in return. The paper's sampler picks any of the 3,003 masks, and so scores only the table's
+# average.
 #
 # With nine pairs we can afford two stars, which share a pair. Do they win again?
 
@@ -122,11 +123,12 @@ print(
 
 # %% [markdown]
 # They do, and there is a reason. Look at the graph of the pairs that a mask *hides*. A trigger is
-# missed exactly when its nodes form a clique there. The Kruskal–Katona theorem, which we only
-# quote, says that no graph with $\binom{n-k}{2}$ edges has more $t$-cliques than the complete graph
-# on $n-k$ nodes. That is just what $k$ stars hide. And an attacker can always find a place that is
-# missed no more often than the average place. So no sampler that keeps as many pairs has a smaller
-# $\Delta$. (This is the course's own derivation, and we claim no novelty for it.)
+# missed exactly when its $t$ nodes are all joined there, which is called a **$t$-clique**. The
+# Kruskal–Katona theorem, which we only quote, says that no graph with $\binom{n-k}{2}$ edges has
+# more $t$-cliques than the complete graph on $n-k$ nodes. That is just what $k$ stars hide. And an
+# attacker can always find a place that is missed no more often than the average place. So no
+# sampler whose masks all keep that many pairs has a smaller $\Delta$. (This is the course's own
+# derivation, and we claim no novelty for it.)
 #
 # ## 2. Sampling nodes
 #
@@ -173,12 +175,9 @@ def induced_miss(n, t, k):
 lesson.check(induced_miss)
 
 # %% [markdown]
-# It can afford one, since one node makes no pair:
-#
-# $$1 - \Delta_\text{induced} = \left[\binom{n-t}{k} + t\binom{n-t}{k-1}\right] \Big/ \binom{n}{k}.$$
-#
-# Each of the package's samplers has its formula as `miss(n, t)`. We compare both with a listing of
-# every mask, for all the cases from three to eight nodes.
+# It can afford one, since one node makes no pair. Each of the package's samplers has its formula as
+# `miss(n, t)`. We compare both with a listing of every mask, for all the cases from three to eight
+# nodes.
 
 
 # %%
@@ -199,8 +198,9 @@ for kind, ends in (gb.StarSampler, 1), (gb.InducedSampler, 2):
     print(f"{kind.__name__}: the formula is right in {agree} of {len(tried)} cases")
 
 # %% [markdown]
-# Now give all three samplers about the same number of pairs. A size is certified while its curve
-# is above $3/2 - L$, and a hundred unanimous votes give $L \approx 0.93$.
+# Now give all three samplers about the same number of pairs. Rearranged, $L - \Delta > 1/2$ says
+# that a size is certified while the chance of missing is above $3/2 - L$, and a hundred unanimous
+# votes give $L \approx 0.93$.
 
 
 # %%
@@ -214,10 +214,10 @@ def miss_curves(n=63, stars=3, L=0.93):
         f"stars, {z} pairs": [gb.StarSampler(stars).miss(n, t) for t in sizes.tolist()],
     }
     fig, ax = plots.figure(size=(6.5, 3.5))
-    for (name, chances), i in zip(curves.items(), [0, 2, 4], strict=True):
+    for i, (name, chances) in enumerate(curves.items()):
         chances = np.array(chances, dtype=float)
         label = f"{name}: T = {(chances > 1.5 - L).sum()}"
-        ax.plot(sizes, chances, marker="o.s.D"[i], ms=3, color=plots.category(i), label=label)
+        ax.plot(sizes, chances, marker="osD"[i], ms=3, color=plots.category(i), label=label)
     ax.axhline(1.5 - L, color=plots.CERTIFIED, ls="--", label="certified above this line")
     ax.set(xlabel="trigger size t", ylabel="chance that the mask misses", title=f"{n} nodes")
     ax.legend()
@@ -278,7 +278,7 @@ lesson.check(safe_changes)
 # %%
 train, test = gb.load_split(dataset, seed)
 t = poisoning.trigger_size(train + test, trigger_fraction)
-train, test = gb.balance(train, seed, at_most=200), gb.balance(test, seed, at_most=60)
+train, test = gb.balance(train, seed, at_most=200), gb.balance(test, seed, at_most=50)
 labels, nodes = gb.labels_of(test), np.array([graph.num_nodes for graph in test])
 classes, n = int(labels.max()) + 1, max(2, int(np.median(nodes)))
 say(f"""`{dataset}` is {lesson.data}. We train on {len(train)} graphs and test on {len(test)}, in
@@ -290,12 +290,17 @@ star = gb.StarSampler(stars=1)
 star_models = [gb.train_gin(train, star, s, layers=1, **small) for s in progress(seeds, "stars")]
 
 # %% [markdown]
-# Here is the whole exact vote for one graph, and then the package's answer.
+# Here is the whole exact vote for one graph, and then the package's answer. With `exact=True`, the
+# column `lower_bound` holds the winner's true share.
 
 # %% tags=["nbval-ignore-output"]
 host = gb.to_networkx(test[0])
-stars = [nx.compose(nx.empty_graph(len(host)), nx.Graph(list(host.edges(v)))) for v in host]
-answers = gb.predict(star_models[0], [gb.from_networkx(each) for each in stars])
+stars = []
+for centre in host:
+    sample = nx.empty_graph(len(host))
+    sample.add_edges_from(host.edges(centre))
+    stars.append(gb.from_networkx(sample))
+answers = gb.predict(star_models[0], stars)
 votes = np.bincount(answers, minlength=classes).tolist()
 print("votes:", votes, " winner and margin:", bounds.vote_margin(votes))
 gb.certify(star_models[0], test[:1], star, exact=True).round(2)
@@ -305,8 +310,10 @@ gb.certify(star_models[0], test[:1], star, exact=True).round(2)
 #
 # A certificate is made of votes that agree, but cross-entropy asks only that each sample be right
 # as often as possible. A trigger that reaches a share $\Delta$ of the masks can cut the winner's
-# lead by $2\Delta$. So `gb.train_certifiable` draws several samples of each graph, lets them take a
-# soft vote, through which gradients can pass, and penalises a lead that falls short.
+# lead by $2\Delta$. So `gb.train_certifiable` draws several samples of each graph, and averages
+# their class probabilities. That is a **soft vote**, and unlike a count it has a gradient. The loss
+# adds a penalty where the true class's lead falls short of $2\Delta$, plus 0.1 for safety. Below,
+# `scores` has the shape graphs × samples × classes.
 
 # %%
 show_source(training.shortfall)
@@ -388,14 +395,14 @@ plots.show(
 # ## 6. Hash partitions
 #
 # There is another way to have few enough masks to list: fix $m$ of them that share no pair. Their
-# samples are called **views**, and each view votes once. A **hash** $h$, a fixed function that
+# samples are called **views**, and each view votes once. A **hash** $H$, a fixed function that
 # scatters its inputs over $0, \dots, m-1$, decides where each pair $u < v$ goes.
 #
 # | Partition | Pair $u < v$ goes to view | Most views that $t$ nodes reach | Share of pairs in a view |
 # |:--|:--|:--|:--|
-# | **Pairs** (GNNCert, by Xia and others) | $h(u, v)$ | $\binom{t}{2}$: one for each pair | about $1/m$ |
-# | **Nodes** | $h(u)$ if $h(u) = h(v)$, otherwise none | $\lfloor t/2 \rfloor$: each takes two nodes | about $1/m^2$ |
-# | **Owner rule** | $h(u)$: the lower node owns it | $t - 1$ | $1/m$ on average |
+# | **Pairs** (GNNCert, by Xia and others) | $H(u, v)$ | $\binom{t}{2}$: one for each pair | about $1/m$ |
+# | **Nodes** | $H(u)$ if $H(u) = H(v)$, otherwise none | $\lfloor t/2 \rfloor$: each takes two nodes | about $1/m^2$ |
+# | **Owner rule** | $H(u)$: the lower node owns it | $t - 1$ | $1/m$ on average |
 #
 # By the voting lemma, a size is certified if it reaches at most $M$ views. Hashing nodes looks
 # best, until you read the last column.
@@ -407,7 +414,7 @@ plots.show(
 
 # %%
 def owner_reach(nodes, bucket):
-    """How many different views hold a pair among `nodes` (in any order)? h(v) is `bucket[v]`."""
+    """How many different views hold a pair among `nodes` (in any order)? H(v) is `bucket[v]`."""
     # BEGIN SOLUTION
     return len({bucket[v] for v in sorted(nodes)[:-1]})
     # END SOLUTION
@@ -441,21 +448,22 @@ for path in [0, 1, 2, 3, 4, 5], [3, 0, 5, 1, 4, 2]:
 # account numbers. (Hashing degrees would be worse, as one flip would move many edges.) The exact
 # star vote has no such weakness: renumbering only reorders its voters.
 #
-# ## 7. All the methods on one plot
+# ## 7. All the methods side by side
 #
-# A method's **ceiling** is the size that $d$ unanimous samples would certify. To give pairs and
-# induced masks a fair chance, we shrink their masks until the ceiling reaches $t$ on a typical graph, if it
-# can. That takes only arithmetic, and no accuracy is consulted.
+# Lesson 06's ceiling allowed infinitely many votes. Here we have $d$, so the **ceiling** is the
+# size that $d$ unanimous votes would certify. To give pairs and induced masks a fair chance, we
+# shrink their masks until the ceiling reaches $t$ on a typical graph, if it can. That takes only
+# arithmetic, and no accuracy is consulted.
 
 
 # %%
-def ceiling(sampler):
+def ceiling_of(sampler):
     return gb.certified_trigger_size(sampler, n, gb.lower_bound(samples, samples, alpha / 2)) or 0
 
 
 ratios = [round(ratio / shrink, 12) for shrink in (2, 5, 10, 20, 50, 100)]
-beta = next((r for r in ratios if ceiling(gb.PairSampler(r)) >= t), ratios[-1])
-k = next((k for k in range(n, 2, -1) if ceiling(gb.InducedSampler(k)) >= t), 2)
+beta = next((r for r in ratios if ceiling_of(gb.PairSampler(r)) >= t), ratios[-1])
+k = next((k for k in range(n, 2, -1) if ceiling_of(gb.InducedSampler(k)) >= t), 2)
 
 # %%
 random_masks = {
@@ -464,7 +472,7 @@ random_masks = {
     f"induced, k = {k}": gb.InducedSampler(k),
 }
 partitions = {f"{name} partition": kind(views) for name, kind in kinds.items()}
-{name: ceiling(sampler) for name, sampler in (random_masks | {"one star": star}).items()}
+{name: ceiling_of(sampler) for name, sampler in (random_masks | {"one star": star}).items()}
 
 # %%
 models, results = {}, {}
@@ -499,18 +507,21 @@ sizes = np.arange(1, max(2 * t, 6) + 1)
 best = max(results, key=lambda name: scores(results[name], t).mean())
 
 # %%
-fig, ax = plots.figure(size=(9, 4.6))
+fig, axes = plots.figure(2, size=(10, 5), sharey=True)
 for i, (name, tables) in enumerate(results.items()):
-    curve, colour = np.array([scores(tables, size) for size in sizes]), plots.category(i)
+    ax, colour = axes[i // 4], plots.category(i)  # the first four methods are the sampled ones
+    curve = np.array([scores(tables, size) for size in sizes])
     ax.plot(sizes, curve.mean(axis=1), color=colour, marker="ovs^DPX*"[i], ms=4, label=name)
     ax.fill_between(sizes, curve.min(axis=1), curve.max(axis=1), color=colour, alpha=0.15, lw=0)
-for (name, tables), dashes in zip(baselines.items(), ["--", ":"], strict=True):
-    ax.plot(sizes, [scores(tables, s) for s in sizes], dashes, color=plots.BASELINE, label=name)
-ax.axvline(t, color=plots.TRIGGER, lw=1, label="the attacker's size")
-ax.set(xlabel="trigger size", ylabel="correct and certified (class-balanced)", ylim=(-0.02, 1))
-ax.set_title("Mean and range of two seeds")
-ax.locator_params(axis="x", integer=True)
-fig.legend(loc="outside right center")
+for ax, kind in zip(axes, ["Sampled votes", "Exact votes"], strict=True):
+    for (name, tables), dashes in zip(baselines.items(), ["--", ":"], strict=True):
+        flat = [scores(tables, size) for size in sizes]
+        ax.plot(sizes, flat, dashes, color=plots.BASELINE, label=name)
+    ax.axvline(t, color=plots.TRIGGER, lw=1, label="our trigger")
+    ax.set(xlabel="trigger size", ylim=(-0.02, 1), title=f"{kind}: mean and range of two seeds")
+    ax.locator_params(axis="x", integer=True)
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2)
+axes[0].set_ylabel("correct and certified")
 plots.show(fig, "Certified accuracy against trigger size, for eight methods and two baselines.")
 
 # %% [markdown]
@@ -534,14 +545,14 @@ overview.round(2)
 # %% tags=["nbval-ignore-output"]
 certified, weakest = overview[f"at {t} nodes"], overview["worst class"]
 paper, by_size = certified.iloc[0], certified["size only"]
-ahead = [s for s in sizes if scores(results[best], s).mean() > scores(baselines["size only"], s)[0]]
 facts = f"""At {t} nodes the best of the eight methods is *{best}*, with {certified[best]:.2f}, and
     {weakest[best]:.2f} on its worst class. Pairs at β = {ratio} score {paper:.2f}, the constant
     answer {certified["constant answer"]:.2f}, and size alone {by_size:.2f}."""
 lesson.claim(
-    "star" in best and certified[best] > paper + 0.3 and 0 < len(ahead) < len(sizes),
-    f"""{facts} So stars certify triggers that the paper's method cannot. But beyond
-    {max(ahead, default=0)} nodes, you would do as well to count the nodes and ignore the edges.""",
+    "star" in best and certified[best] > paper + 0.3 and certified[best] < by_size + 0.1,
+    f"""{facts} So stars certify triggers that the paper's method cannot. But **at this size, no
+    method clearly beats counting the nodes**, whose worst class scores {weakest["size only"]:.2f}.
+    Reading the edges pays only where a curve is well above both grey lines.""",
     otherwise=f"""{facts} A method is of use only where it lies above both grey lines. Stars need a
     margin of {t} votes out of about {n}, which is why pairs can beat them on tiny graphs.""",
 )
@@ -572,9 +583,9 @@ for name, (model, sampler) in (voters | {"one star": (agreeing[0], star)}).items
 # ## 8. Against a real backdoor
 #
 # So far the training data was clean. Now poison it as in [lesson 04](04_backdoor_attack.ipynb), and
-# train an ordinary GIN and a star model on it. **Attack success** is the share of the test graphs
-# from outside the target class that get the target label. The certificate bounds it from above: no
-# trigger can win a graph that is certified, at that size, for another label.
+# train an ordinary GIN and a star model on it. Now the certificate can be put beside attack
+# success, for it gives a **certified limit** on it. A host that is certified, at the trigger's
+# size, for a label other than the target cannot be won. At worst, the attacker wins all the rest.
 
 # %%
 poisoned = gb.poison(train, gb.Attack(t, density, intensity=intensity, target=target, seed=seed))
@@ -600,9 +611,10 @@ def attacked(size):
         "size": size,
         "ordinary GIN, poisoned": np.mean(gb.predict(undefended, graphs) == target),
         "star vote, poisoned": np.mean(after == target),
-        "its certified limit": 1 - np.mean(covered & (before["prediction"] != target)),
+        "certified limit of that vote": 1 - np.mean(covered & (before["prediction"] != target)),
         "star vote, clean training": np.mean(control == target),
         "covered": covered.sum(),
+        "covered as target": (covered & (before["prediction"] == target)).sum(),
         "broken": (covered & (after != before["prediction"])).sum(),
     }
 
@@ -626,15 +638,17 @@ plots.show(fig, "Attack success by trigger size. The poisoned star vote stays un
 real = success.set_index("size")
 plain, starred = real["ordinary GIN, poisoned"], real["star vote, poisoned"]
 assert real["broken"].sum() == 0, "an exact certificate can never be broken"
-control = real["star vote, clean training"]
+control, limit = real["star vote, clean training"], real["certified limit of that vote"]
 facts = f"""At {t} nodes, {real["covered"][t]} of {len(hosts)} hosts are certified, and none of them
-    changed its label. The trigger takes the ordinary GIN from {plain[1]:.2f} to {plain[t]:.2f}, and
-    the star vote from {starred[1]:.2f} to {starred[t]:.2f}. At {2 * t} nodes, success against the
-    star vote is {starred[2 * t]:.2f}, and {control[2 * t]:.2f} against the control."""
+    changed its label. But {real["covered as target"][t]} of those are certified for the target, which
+    is the wrong label. The trigger takes the ordinary GIN from {plain[1]:.2f} to {plain[t]:.2f}, and
+    the star vote from {starred[1]:.2f} to {starred[t]:.2f}, with a certified limit of
+    {limit[t]:.2f}. At {2 * t} nodes, success against the star vote is
+    {starred[2 * t]:.2f}, and {control[2 * t]:.2f} against the control."""
 lesson.claim(
     plain[t] > starred[t] + 0.15 and starred[2 * t] > max(starred[1], control[2 * t]) + 0.2,
-    f"""{facts} So the defence helps, but the backdoor is still there. The vote only limits how many
-    voters hear the trigger, and it fails once the trigger owns enough of them.""",
+    f"""{facts} So the defence helps at the planted size, but **the backdoor is still there**. The vote
+    only limits how many voters hear the trigger, and it fails once the trigger owns enough of them.""",
     otherwise=f"{facts} The certificate only caps success: below the cap, it may rise or fall.",
 )
 
@@ -672,9 +686,10 @@ def nested_holds(predictions, sizes, label, t, spoiled):
 lesson.check(nested_holds)
 
 # %% [markdown]
-# Each model must depend on its own part only, so even the number of classes is fixed beforehand.
-# The guarantee is about the list `train`: change that many of its graphs, add a trigger to the test
-# graph, and the label stays what clean training would have said of the clean graph.
+# Each model must depend on its own part only, so the seed and even the number of classes are fixed
+# beforehand. We train on the clean list `train`. For a certified test graph, the promise is this:
+# modify that many training graphs, train again, add a trigger, and the label is still the one that
+# clean training gave the clean graph.
 
 # %%
 brisk = small | {"steps": max(1, steps // 2), "layers": 1, "balanced": True, "batch_size": 16}
@@ -696,8 +711,36 @@ say(f"""With $K = {parts}$, even unanimous models withstand only {(parts - 1) //
     reach** of this method.""")
 
 # %% [markdown]
+# Out of reach of the proof, at least. To see what really happens, train the same ensemble on the
+# poisoned graphs of section 8, and attack it. **Predict:** does the second vote remove the backdoor?
+
+# %% tags=["nbval-ignore-output"]
+poisoned_ensemble = gb.train_ensemble(poisoned, star, parts, classes, seed, **brisk)
+stamped = gb.triggered(test, gb.Attack(t, density, target=target, seed=seed))
+submitted = {"without trigger": hosts, "attack success": stamped}
+measured = pd.DataFrame(columns=list(submitted), dtype=float)
+for name, voter in ("clean training", ensemble), ("poisoned", poisoned_ensemble):
+    answers = [gb.certify_ensemble(voter, graphs)["prediction"] for graphs in submitted.values()]
+    measured.loc[name] = [np.mean(each == target) for each in answers]
+measured.round(2).rename_axis(f"{len(hosts)} hosts, one seed")
+
+# %% tags=["nbval-ignore-output"]
+victims = sum("trigger_nodes" in graph for graph in poisoned)
+clean_rate, poisoned_rate = measured["attack success"]
+facts = f"""With {victims} graphs modified, attack success is {poisoned_rate:.2f}, against
+    {clean_rate:.2f} after clean training. The proof covers at most {(parts - 1) // 4} such graphs."""
+lesson.claim(
+    victims > (parts - 1) // 4 and poisoned_rate < clean_rate + 0.15,
+    f"""{facts} So the poison gains little here, but **that is measured, and not
+    proved**. Each model saw about {victims / parts:.0f} victims and was trained briefly. Longer
+    training, or another trigger, could give another answer.""",
+    otherwise=f"{facts} Beyond that number, a vote among spoiled models need not be a cure.",
+)
+
+# %% [markdown]
 # ## 10. What is not covered
 #
+# - **Wrong labels.** Section 8 counted the hosts that are certified for the attacker's own label.
 # - **Poisoning**, except for the few graphs counted in section 9.
 # - **Changed features.** Our models read only structure. A mask hides no node features, so one
 #   changed feature could reach every vote.
@@ -722,6 +765,8 @@ lesson.record(
     certified_size_only=by_size,
     attack_success_undefended=plain[t],
     attack_success_star=starred[t],
+    certified_limit_star=limit[t],
+    attack_success_ensemble=poisoned_rate,
     certified_with_one_modified=gb.certified_accuracy(nested[1], t),
 )
 

@@ -97,6 +97,9 @@ def clopper_pearson(answer: Answer, rng: np.random.Generator) -> None:
             "Use alpha as it is given: this bound is one-sided.": betaincinv(
                 k, d - k + 1, alpha / 2
             ),
+            "The tail should have probability alpha, not 1 - alpha.": betaincinv(
+                k, d - k + 1, 1 - alpha
+            ),
             "That is the observed share, not a bound on the true one.": k / d,
         }
         given = f"{k} of {d} votes and alpha = {alpha}"

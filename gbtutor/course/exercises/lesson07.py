@@ -24,6 +24,7 @@ def star_sample(answer: Answer, rng: np.random.Generator) -> None:
             "That is the induced subgraph. One chosen end is enough.": adjacency * rows * rows.T,
             "The result must be symmetric: keep the columns too.": adjacency * rows,
             "That is the mask. A non-edge in the mask stays a non-edge.": mask,
+            "An edge between two centres was added twice.": adjacency * rows + adjacency * rows.T,
         }
         expect(answer(given, centres), adjacency * mask, f"centres {centres} of {n}", mistakes)
         require((given == adjacency).all(), "Your function changed `adjacency`. Make a new matrix.")
@@ -42,6 +43,7 @@ def induced_miss(answer: Answer, rng: np.random.Generator) -> None:
         mistakes = {
             "One trigger node alone makes no trigger pair, so those masks miss too.": none,
             "The single trigger node can be any of the t.": none + one / t,
+            "That is the chance of meeting the trigger, not of missing it.": 1 - none - one,
             "Divide by the number of masks.": (none + one) * comb(n, k),
         }
         expect(answer(n, t, k), none + one, f"n = {n}, t = {t} and k = {k}", mistakes)
@@ -86,6 +88,9 @@ def owner_reach(answer: Answer, rng: np.random.Generator) -> None:
     for nodes, bucket in cases:
         pairs = list(combinations(nodes, 2))
         mistakes = {
+            "The nodes may come in any order: the owner has the lower number.": len(
+                {bucket[u] for u, _ in pairs}
+            ),
             "The highest node owns none of the trigger's pairs.": len({bucket[v] for v in nodes}),
             "A pair belongs to its lower node.": len({bucket[max(pair)] for pair in pairs}),
             "Two owners may share a view. Count it once.": len(nodes) - 1,
@@ -104,6 +109,7 @@ def nested_holds(answer: Answer, rng: np.random.Generator) -> None:
     cases = [
         ([1, 1, 1], [9, 9, 9], 0, ""),
         ([1, 1, 1], [9, 9, 9], 2, "The poison takes `spoiled` of the safe models away."),
+        ([1, 1, 1], [9, 9, 9], 1, "`spoiled` counts models, not graphs: subtract it once."),
         ([1, 1, 1, 1], [9, 9, 9, 9], 2, "Exactly half is not a majority."),
         ([1, 1, 1], [4, 4, 4], 1, "A model certified for exactly t nodes is safe."),
         ([1, 1, 0], [9, 9, 9], 1, "A model that says another label is no help."),
