@@ -64,9 +64,8 @@ say(f"""`{dataset}` is {lesson.data}. It has {n:,} nodes, of which {test.sum():,
 # $$m = \text{score}_y - \max_{c \ne y} \text{score}_c.$$
 #
 # With scores $(2, 0.5, 1.5)$, the margin is $0.5$ if the label is class 0, and $-1.5$ if it is
-# class
-# class 1. Positive means right, negative means wrong, and $m = 0$ is the **boundary**. The error counts
-# the negative margins. It does not care how negative they are.
+# class 1. Positive means right, negative means wrong, and $m = 0$ is the **boundary**. The error
+# counts the negative margins. It does not care how negative they are.
 #
 # ### Exercise 1: margins
 
