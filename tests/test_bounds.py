@@ -102,6 +102,11 @@ def test_strictness_rounding_and_tiny_graphs():
     assert [radius_and_size(0.1, n, 1.0) for n in (1, 2)] == [(0, 1), (0, 1)]
 
 
+def test_a_share_that_rounds_up_as_a_float_does_not_win_a_tie():
+    assert Fraction(0.8) > Fraction(4, 5)  # and three of ten nodes can turn 8:2 into 5:5
+    assert gb.certified_trigger_size(gb.StarSampler(1), 10, 0.8) == 2
+
+
 def test_sizes_that_go_with_each_radius():
     # With one kept pair of the 66, p = 1/2 + (R + 1/2)/66 certifies exactly R flips.
     bounds = [0.5 + (radius + 0.5) / 66 for radius in (0, 1, 2, 3, 5, 6, 9, 10)]

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import lru_cache
-from math import comb
+from math import comb, nextafter
 
 from scipy.special import betaincinv
 
@@ -17,7 +16,8 @@ def lower_bound(votes: int, samples: int, alpha: float = 0.001) -> float:
     """The one-sided Clopper-Pearson bound (the paper's Eq. 8).
 
     For a class fixed before the votes were seen, it exceeds the class's true probability with
-    probability at most alpha. For the class that won those votes, pass alpha / 2.
+    probability at most alpha. For the class that won those votes, pass alpha / 2, and rely on
+    the result only if it is above 1/2.
     """
     require_int("samples", samples, 1)
     require_int("votes", votes, 0, samples)
@@ -26,7 +26,7 @@ def lower_bound(votes: int, samples: int, alpha: float = 0.001) -> float:
 
 
 def certified_radius(sampler: PairSampler, num_nodes: int, lower_bound: float) -> int | None:
-    """The most flips R that cannot change the smoothed prediction (Eq. 7), or None to abstain."""
+    """The most flips R that Eq. 7 proves harmless to the smoothed prediction; None to abstain."""
     if not isinstance(sampler, PairSampler):
         raise TypeError("a radius in flips needs a PairSampler; use certified_trigger_size")
     p = _probability(num_nodes, lower_bound)
@@ -36,7 +36,7 @@ def certified_radius(sampler: PairSampler, num_nodes: int, lower_bound: float) -
 
 
 def certified_trigger_size(sampler: Sampler, num_nodes: int, lower_bound: float) -> int | None:
-    """The largest T such that no rewiring among T nodes can change the smoothed prediction (Eq. 9).
+    """The largest T for which the bound proves that no rewiring among T nodes matters (Eq. 9).
 
     It holds provided that the top class has probability `lower_bound` or more. None means
     abstaining: that bound is not above 1/2. T = 1 is a prediction with no protection, since one
@@ -58,7 +58,6 @@ def vote_margin(votes: Sequence[int]) -> tuple[int, int]:
     return winner, min((votes[winner] - votes[c] - (c < winner)) // 2 for c in rivals)
 
 
-@lru_cache(maxsize=65536)
 def exact_trigger_size(sampler: Sampler, num_nodes: int, margin: int) -> int:
     """The largest T that reaches no more than `margin` of the votes of all the masks."""
     masks = sampler.count(num_nodes)
@@ -73,7 +72,10 @@ def require_sampler(sampler: Sampler) -> None:
 def _probability(num_nodes: int, lower_bound: float) -> Fraction:
     require_int("num_nodes", num_nodes, 1)
     require_fraction("lower_bound", lower_bound, zero=True)
-    return lower_bound if isinstance(lower_bound, Fraction) else Fraction(float(lower_bound))
+    if isinstance(lower_bound, Fraction):
+        return lower_bound
+    # The float 0.8 is a shade above 4/5, enough to turn a tie into a win. So step down from it.
+    return Fraction(nextafter(float(lower_bound), 0))
 
 
 def _largest(holds: Callable[[int], bool], first: int, last: int) -> int | None:

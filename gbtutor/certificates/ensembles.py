@@ -99,11 +99,12 @@ def certify_ensemble(
 ) -> pd.DataFrame:
     """One row a graph: label, prediction, and trigger_size (missing if there is no guarantee).
 
-    The prediction is the same for every training set that differs from the one used by up to
+    A certified prediction is the same for every training set that differs from the one used by up to
     `modified` graphs changed in place and `inserted` graphs added or removed, and under any
     rewiring among `trigger_size` nodes of the graph. So it is what clean training would have
     said of the clean graph. A changed graph leaves one part and joins another, and so spoils
-    two models, unless the parts were assigned by trusted ids.
+    two models, unless the parts were assigned by trusted ids. Training must be reproducible,
+    which it is on a CPU and may not be on a GPU.
     """
     require_int("modified", modified)
     require_int("inserted", inserted)

@@ -117,7 +117,7 @@ class PairSampler(Sampler):
 
 @dataclass(frozen=True)
 class EdgeSampler(Sampler):
-    """Each pair is in the mask with probability `ratio`, independently. Its bound is tight."""
+    """Each pair is in the mask with probability `ratio`, independently of the others."""
 
     ratio: float = 0.1
 

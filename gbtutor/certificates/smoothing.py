@@ -29,7 +29,10 @@ def certify(
 
     The guarantee, for each graph on its own, fails with probability at most alpha: however the
     pairs among any `trigger_size` nodes are rewired, the class most probable over all masks is
-    still `prediction`. Where the votes are too close to say, `trigger_size` is missing.
+    still `prediction`. Where the votes are too close to say, `trigger_size` is missing, and
+    `lower_bound` promises nothing. The graphs must not depend on the masks, so keep `seed` secret
+    from an attacker. The model must be deterministic and score each graph on its own, as a GIN
+    does; a torch module is put in eval mode for the vote.
 
     With `exact=True`, and always for a partition, every mask votes once. Then the guarantee
     cannot fail, `lower_bound` is the winner's true share, and there is no abstention.
@@ -52,7 +55,7 @@ def certify(
     if exact:
         lower = list(top / total)
         margins = [bounds.vote_margin(row)[1] for row in votes]
-        sizes = list(map(partial(bounds.exact_trigger_size, sampler), nodes, margins))
+        sizes = list(map(cache(partial(bounds.exact_trigger_size, sampler)), nodes, margins))
     else:
         # The class was picked by these same votes, which can double the error: so halve alpha.
         lower = [bounds.lower_bound(count, samples, alpha / 2) for count in top]
