@@ -63,6 +63,25 @@ GRIDS["bayesian-pgd"] += [
     {"step_size": size, "steps": steps, "draws": 1000}
     for size, steps in product([0.5, 1], [100, 200])
 ]
+GRIDS["bayesian-pgd"] = [{"samples": 1, **options} for options in GRIDS["bayesian-pgd"]]
+REFINEMENTS: dict[str, list[dict[str, Any]]] = {  # a third stage, each a change to the winner
+    "ce-pgd": [
+        {},
+        {"step_size": 0.175},
+        {"step_size": 0.3, "steps": 200},
+        {"step_size": 0.03, "steps": 60, "decay": 0},
+        {"step_size": 0.05, "steps": 40},
+        {"step_size": 0.15, "steps": 300},
+    ],
+    "bayesian-pgd": [
+        {"samples": 1},
+        {"samples": 3},
+        {"samples": 1, "temperature": 0.8},
+        {"samples": 1, "kl_weight": 0.1, "steps": 200},
+        {"samples": 2, "step_size": 2.0},
+        {"samples": 1, "candidates": 26_300},
+    ],
+}
 folder = cache_folder() / "topology-results"
 network_of = cache(load_network)
 
@@ -150,6 +169,21 @@ def tuning() -> dict:
             before, after = (model(network.x, graph).argmax(dim=1) for graph in graphs)
             changed = (before != after)[nodes_of(network, "tuning", seed)].double().mean()
             table.setdefault(f"{method} {json.dumps(options)}", {})[dataset] = f"{changed:.1%}"
+    return table
+
+
+def refinement() -> dict:
+    """Six settings each, on three other Cora seeds: the error in % on the stand-in nodes."""
+    network, table = network_of("cora"), {}
+    for method, grid in REFINEMENTS.items():
+        for options in grid:
+            found = []
+            for seed in (100, 101, 102):
+                nodes = nodes_of(network, "tuning", seed)
+                edges = run("cora", seed, method, "tuning", draws=200, **options)["edges"]
+                judged = nodes[~network.train_mask[nodes]]
+                found.append(100 * error_rate(model_of("cora", seed), network, edges, judged))
+            table[f"{method} {json.dumps(options)}"] = {"cora": spread(found)}
     return table
 
 
@@ -242,7 +276,10 @@ def reference() -> dict:
 
 
 if __name__ == "__main__":
-    tables = {f.__name__: f for f in (tuning, attacks, knowledge, variants, defences, reference)}
+    tables = {
+        f.__name__: f
+        for f in (tuning, refinement, attacks, knowledge, variants, defences, reference)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"of {', '.join(tables)}")
     parser.add_argument("--cache", type=Path, default=folder)

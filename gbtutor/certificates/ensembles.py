@@ -99,7 +99,7 @@ def certify_ensemble(
 ) -> pd.DataFrame:
     """One row a graph: label, prediction, and trigger_size (missing if there is no guarantee).
 
-    A certified prediction is the same for every training set that differs from the one used by up to
+    A certified prediction is the same for every training set that differs from this one by up to
     `modified` graphs changed in place and `inserted` graphs added or removed, and under any
     rewiring among `trigger_size` nodes of the graph. So it is what clean training would have
     said of the clean graph. A changed graph leaves one part and joins another, and so spoils

@@ -91,7 +91,7 @@ def bayesian_attack(
     step_size: float = 1.0,
     step_rule: str = "natural",
     temperature: float = 0.65,
-    samples: int = 1,
+    samples: int = 3,
     kl_weight: float = 0.2,
     warm_up: float = 1.0,
     prior: float | None = None,
