@@ -3,7 +3,8 @@
 #
 # **Can you trust a model that passed every test?** In the next ten minutes you will train a graph
 # classifier that scores well on held-out data, and then make it say what you want by rewiring a
-# few nodes. After that you will see a classifier that comes with a *proof* that this cannot happen.
+# few nodes. After that you will see a classifier that can *prove*, graph by graph, how much
+# rewiring its answer will survive.
 #
 # **You need** Python. Nothing is explained in full here; that is what the other lessons are for.
 # Run each cell with **Shift+Enter**.
@@ -35,7 +36,8 @@ from gbtutor.backdoor.poisoning import outside_target, trigger_size
 #
 # A **graph** is a set of **nodes**, some pairs of which are joined by **edges**: people who wrote
 # a paper together, or payments between which money flowed. Each of our graphs belongs to one
-# **class**, given by its **label**. The task is to tell the label from the wiring alone.
+# **class**, given by its **label**. The task is to tell the label from the wiring alone. Each default
+# graph is an **ego network**: one researcher in the middle, with teams of co-authors all round.
 
 # %%
 train, test = gb.load_split(dataset, seed)
@@ -96,12 +98,12 @@ lesson.claim(
 # outside that class, wire the trigger into each, and ask again.
 
 # %%
-victims, stamped = outside_target(test, attack.target), gb.triggered(test, attack)
-before, after = gb.predict(backdoored_model, victims), gb.predict(backdoored_model, stamped)
+hosts, stamped = outside_target(test, attack.target), gb.triggered(test, attack)
+before, after = gb.predict(backdoored_model, hosts), gb.predict(backdoored_model, stamped)
 
 
-def show_victim(number=0):
-    host, changed = victims[number], stamped[number]
+def show_host(number=0):
+    host, changed = hosts[number], stamped[number]
     positions = plots.layout(host)
     fig, (left, right) = plots.figure(2, size=(8, 4))
     plots.draw_graph(
@@ -114,13 +116,13 @@ def show_victim(number=0):
     plots.show(fig, "A test graph without and with the trigger, and the model's answer for each.")
 
 
-show_victim()
+show_host()
 
 # %% [markdown]
 # That is only the first of them. Move the slider to see others, and try to find one that resists.
 
 # %% tags=["nbval-ignore-output"]
-plots.slider(show_victim, number=(0, min(len(victims), 50) - 1))
+plots.slider(show_host, number=(0, min(len(hosts), 50) - 1))
 
 # %% [markdown]
 # ### Exercise 1: attack success
@@ -146,7 +148,8 @@ lesson.check(success_rate)
 
 # %% [markdown]
 # A rate alone can mislead. A model that makes mistakes sends some graphs to class 0 with no attack
-# at all, and rewiring might confuse any model. So we show both models both kinds of graph.
+# at all, and rewiring might confuse any model. So we show both models both kinds of graph. The
+# three cases that leave out some of the attack are its **controls**.
 
 # %%
 result = measure(clean_model, backdoored_model, test, attack)
@@ -157,7 +160,7 @@ rates = {
     "poison and trigger": result.attack_success_rate,
 }
 fig, ax = plots.figure(size=(6, 2.4))
-xlabel = f"share of {len(victims):,} graphs from other classes that are called class 0"
+xlabel = f"share of {len(hosts):,} graphs from other classes that are called class 0"
 plots.bars(ax, rates, xlabel, [plots.BASELINE] * 3 + [plots.TRIGGER])
 plots.show(
     fig, "The share of graphs sent to the target class, with and without poison and trigger."
@@ -188,11 +191,12 @@ lesson.claim(
 # %% tags=["nbval-ignore-output"]
 star = gb.StarSampler(stars=1)
 voter = gb.train_gin(gb.poison(train, attack), star, balanced=True, copies=4, **small)
-certificates = gb.certify(voter, victims, star, exact=True)
-certificates.head(3)[["label", "prediction", "votes", "nodes", "trigger_size"]]
+certificates = gb.certify(voter, hosts, star, exact=True)
+some = certificates.sample(min(5, len(hosts)), random_state=0)
+some[["label", "prediction", "votes", "nodes", "trigger_size"]]
 
 # %% [markdown]
-# Each row is a test graph. `votes` is the number of its `nodes` that voted for the `prediction`. If
+# Each row is a test graph, and `votes` counts its `nodes` that voted for the `prediction`. If
 # the winner leads by enough, no $t$ changed votes can overturn it, and the largest such $t$ is the
 # graph's **certified trigger size**. (A size of 1 promises nothing: one node has no pair to rewire.)
 #
@@ -243,8 +247,10 @@ assert not moved[held].any(), "a certificate was broken"
 voter_success = np.mean(attacked["prediction"] == attack.target)
 voter_baseline = np.mean(certificates["prediction"] == attack.target)
 voter_accuracy = np.mean(gb.certify(voter, test, star, exact=True)["prediction"] == labels)
-say(f"""{held.sum():,} of the {len(victims):,} graphs were certified against {attack.size} nodes, and
-    {moved[held].sum()} of them changed their answer. Of the other {beyond.sum():,}, {moved.sum():,} did.
+right = (certificates["prediction"] == certificates["label"]).to_numpy()
+say(f"""{held.sum():,} of the {len(hosts):,} graphs were certified against {attack.size} nodes
+    ({(held & right).sum():,} of them with the right answer), and {moved[held].sum()} of them changed
+    their answer. Of the other {beyond.sum():,}, {moved.sum():,} did.
     In all, the voter sends {voter_success:.0%} of the triggered graphs to class 0, and
     {voter_baseline:.0%} of them without the trigger. Its test accuracy is {voter_accuracy:.0%}.""")
 

@@ -160,6 +160,8 @@ lesson.check(neighbour_sum)
 # normalisation**. Work out row 3 of $S$ on paper. It has two entries that are not zero.
 #
 # ### Exercise 3: the normalised matrix
+#
+# Now compute all of $S$, for any graph. `torch.eye(n)` is $I$.
 
 
 # %%
@@ -183,7 +185,7 @@ lesson.check(normalised_adjacency)
 # %%
 def propagation(edge_index, n):
     """The matrix S of a graph, as a sparse tensor."""
-    positions, values = gcn.normalise(edge_index, None, n)
+    positions, values = gcn.normalise(edge_index, None, n)  # None: every edge has weight 1
     return torch.sparse_coo_tensor(positions, values, (n, n), check_invariants=False).coalesce()
 
 
@@ -368,8 +370,8 @@ lesson.claim(
     gap[80] < 0.01 * gap[2],
     f"""The largest distance from that limit is {gap[2]:.2f} after 2 rounds, {gap[20]:.2f} after 20
     and {gap[80]:.4f} after 80. In the limit, every row is the same vector times the root of the
-    node's degree: nothing else about a node survives. That is one reason why GCNs are shallow.
-    Ours will have two layers.""",
+    node's degree (with its self-loop): nothing else about a node survives. That is one reason why
+    GCNs are shallow. Ours will have two layers.""",
 )
 
 # %% [markdown]
@@ -378,7 +380,8 @@ lesson.claim(
 # In **node classification** we see a whole network, with every edge and every node's features, but
 # we know the class, or **label**, of only a few nodes. The nodes have three roles. The labels of
 # **training** nodes fit the weights. Those of **validation** nodes decide which weights to keep.
-# Those of **test** nodes are used only for the final score.
+# Those of **test** nodes are used only for the final score. Any node with none of these roles
+# still sends and receives messages.
 
 # %%
 network = gb.load_network(dataset).to(device)
@@ -449,7 +452,7 @@ def fit(S, X, seed):
 # %% tags=["nbval-ignore-output"]
 words, seeds = network.x.to_sparse(), range(seed, seed + repeats)
 with_graph = propagation(network.edge_index, n)
-no_graph = propagation(network.edge_index[:, :0], n)
+no_graph = propagation(network.edge_index[:, :0], n)  # keep none of the columns
 gcns = [fit(with_graph, words, each) for each in seeds]
 
 # %% tags=["nbval-ignore-output"]
@@ -510,6 +513,8 @@ say(f"`gb.train_gcn` scores {accuracy(packaged(network.x, network.edge_index)):.
 # class and node 3 is in another, its homophily is 3/4.
 #
 # ### Exercise 6: homophily
+#
+# `y` is a tensor with one label for each node. As always, `edge_index` lists each edge twice.
 
 
 # %%

@@ -55,7 +55,8 @@ from gbtutor.runtime import progress, seeded_torch
 # ## 1. One label for a whole graph
 #
 # A data set is now a collection of separate graphs. `gb.load_split` puts two thirds of each class
-# aside for training and keeps the rest for testing. Later lessons use the same split.
+# aside for training and keeps the rest for testing. Later lessons use the same split. Each default
+# graph is an **ego network**: one researcher, their co-authors, and who wrote with whom.
 
 # %%
 train, test = gb.load_split(dataset, seed=seed)
@@ -98,11 +99,13 @@ plots.show(fig, "Four training graphs from each class, with one class in each ro
 def wl_colours(graph, rounds):
     """The colour of each node of a networkx graph, as a list of numbers from 0."""
     colour = dict(graph.degree)
-    for _ in range(rounds):
+    for _ in range(rounds):  # below, graph[v] holds the neighbours of v
         signature = {v: (colour[v], *sorted(colour[u] for u in graph[v])) for v in graph}
         name = {each: i for i, each in enumerate(sorted(set(signature.values())))}
         colour = {v: name[signature[v]] for v in graph}
-    return np.unique([colour[v] for v in graph], return_inverse=True)[1].tolist()
+    palette = sorted(set(colour.values()))
+    number = {each: i for i, each in enumerate(palette)}  # degrees need not start from 0
+    return [number[colour[v]] for v in graph]
 
 
 # %%
@@ -122,7 +125,7 @@ plots.show(fig, "A path of seven nodes has two colours, then three, then four, a
 # %% [markdown]
 # In round 1, the nodes next to the ends find that they have an end for a neighbour. In round 2 the
 # news travels one hop further. Round 3 splits nothing, and then no later round can: the colouring
-# is **stable**. Mirror images keep the same colour for ever, as they must.
+# is **stable**. Nodes that mirror each other share a colour for ever, as they must.
 #
 # Here are some larger graphs. **Predict** how many rounds each needs, and then use the slider.
 
@@ -159,7 +162,7 @@ def agrees_with_networkx(graph, rounds=3):
     return len(set(ours)) == len(set(theirs)) == len(set(zip(ours, theirs, strict=True)))
 
 
-all(agrees_with_networkx(gb.to_networkx(graph)) for graph in train[:50])
+print("the same groups:", all(agrees_with_networkx(gb.to_networkx(g)) for g in train[:50]))
 
 # %% [markdown]
 # ### Exercise 1: the WL test
@@ -210,8 +213,9 @@ plots.show(fig, "A ring of six and two triangles: after five rounds all nodes ha
 atlas, counts = nx.graph_atlas_g(), []
 for n in range(4, 8):
     family = [graph for graph in atlas if len(graph) == n]
-    colours = np.reshape(wl_colours(nx.disjoint_union_all(family), n), (len(family), n))
-    descriptions = np.unique(np.sort(colours), axis=0)
+    colours = wl_colours(nx.disjoint_union_all(family), n)  # all at once, to share one palette
+    by_graph = np.reshape(colours, (len(family), n))
+    descriptions = {tuple(sorted(row)) for row in by_graph}
     counts.append({"nodes": n, "graphs": len(family), "descriptions": len(descriptions)})
 pd.DataFrame(counts).set_index("nodes")
 
@@ -300,7 +304,8 @@ for squeeze in np.sum, np.mean, np.max:
 # next to an $a$. Xu et al. found that $\varepsilon = 0$ does as well in practice, and the package
 # uses it.
 #
-# Here are four layers of PyG's `GINConv`, with random weights, and the first beside the formula.
+# Here are four layers of PyG's `GINConv`, with random weights and $\varepsilon = 0.1$. We check the
+# first against the formula, in which the sum over neighbours is $AH$, as in lesson 01.
 
 # %%
 with seeded_torch(seed):
@@ -311,7 +316,7 @@ with seeded_torch(seed):
 kite = gb.from_networkx(nx.Graph([(0, 1), (1, 2), (2, 0), (2, 3)]))
 A, H = to_dense_adj(kite.edge_index)[0].double(), OneHotDegree(7)(kite).x.double()
 ours = mlps[0]((1 + 0.1) * H + A @ H)
-torch.allclose(ours, tower[0](H, kite.edge_index))
+print("ours = PyG's:", torch.allclose(ours, tower[0](H, kite.edge_index)))
 
 # %% [markdown]
 # ### Exercise 3: a GIN layer
@@ -321,7 +326,7 @@ torch.allclose(ours, tower[0](H, kite.edge_index))
 
 # %%
 def gin_layer(edge_index, h, mlp, epsilon):
-    """The nodes' next vectors. `mlp` is a function that takes a tensor with one row a node."""
+    """The nodes' next vectors. `mlp` is a function of a tensor with a row for each node."""
     # BEGIN SOLUTION
     source, target = edge_index
     return mlp(((1 + epsilon) * h).index_add(0, target, h[source]))
@@ -378,12 +383,13 @@ def same_readout(first, second):
 
 
 shuffled = nx.relabel_nodes(ladder, dict(enumerate(np.random.default_rng(seed).permutation(22))))
+print("Do they get the same vector?")
 print("ladder and renumbered ladder:", same_readout(ladder, shuffled))
 print("ring and two triangles:      ", same_readout(ring, triangles))
 print("ring and path:               ", same_readout(ring, nx.path_graph(6)))
 
 # %% [markdown]
-# The first line is what we wanted. The second is the price: no amount of training will make this
+# The first answer is what we wanted. The second is the price: no amount of training will make this
 # GIN separate the ring from the triangles.
 #
 # ### Many graphs at once
@@ -515,7 +521,7 @@ error = np.sqrt(gin * (1 - gin) / len(test))
 say(f"""The majority gets {mean["majority"]:.0%} and size alone {mean["size only"]:.0%}. The GIN gets
     {gin:.0%} with the mean readout and {mean["GIN, sum"]:.0%} with the sum. With {len(test):,} test
     graphs, the luck of the sample moves an accuracy $p$ by about $\\sqrt{{p(1-p)/{len(test)}}}$, here
-    {100 * error:.0f} points, so do not read much into a gap of that order.""")
+    {100 * error:.0f} percentage points, so do not read much into a gap of that order.""")
 lesson.claim(
     gin > rival + 3 * error,
     "The GIN's lead over both baselines is much larger than that. It is using the edges.",

@@ -1,7 +1,8 @@
 # %% [markdown]
 # # 03 · Triggers
 #
-# **What can an attacker hide in a graph?** In an image, a backdoor's trigger can be a sticker in
+# **What can an attacker hide in a graph?** A **backdoor** is a hidden rule that makes a model
+# give the attacker's answer whenever some pattern is present. In an image, that can be a sticker in
 # one corner. A graph has no corners, and its nodes come in no particular order. In this lesson
 # you build the graph version of the sticker, three different ways, and learn to put it into any
 # graph. [Lesson 04](04_backdoor_attack.ipynb) teaches a model to obey it.
@@ -96,8 +97,8 @@ lesson.check(graph_density)
 # %% [markdown]
 # ## 2. Three ways to draw a trigger
 #
-# The obvious trigger joins every pair, but a large complete subgraph is easy to search for. So
-# the paper draws a *random* graph of the wanted size and density, from one of three classic
+# The obvious trigger joins every pair, but a large group of nodes that are all joined stands out.
+# So the paper draws a *random* graph of the wanted size and density, from one of three classic
 # models. Each is simple, and each has a trap at the small sizes that triggers have.
 #
 # ### Erdős–Rényi (ER): toss a coin for every pair
@@ -199,7 +200,8 @@ print(f"k = {k}, edges = {nx.watts_strogatz_graph(3, k, 0.8, seed=0).number_of_e
 
 # %% [markdown]
 # None. The authors' code takes $k$ as an argument, so we cannot tell what they really ran. This
-# course uses the nearest even $k$ that is at least 2, and always reports the density obtained.
+# course uses the even $k$ nearest to $(t-1)\rho$, but at least 2, and always reports the density
+# obtained.
 #
 # ### Preferential attachment (PA): the rich get richer
 #
@@ -254,7 +256,7 @@ gallery()
 
 # %% [markdown]
 # Each node shows its degree. Move the sliders, and look for three things: SW's density jumps in
-# steps, PA gives up a little above 0.5, and only ER's edge count changes with the draw.
+# steps, PA cannot go far above 0.5, and only ER's edge count changes with the draw.
 
 # %% tags=["nbval-ignore-output"]
 plots.slider(gallery, t=(3, 18), rho=(0.05, 1.0, 0.05), draw=(0, 9))
@@ -269,8 +271,13 @@ def draws(name, rho, count):
     return [gb.make_trigger(name, 13, rho, seed=s) for s in range(count)]
 
 
-asked = {"ER": np.arange(1, 51) / 50, "SW": np.arange(1, 51) / 50, "PA": np.arange(1, 28) / 50}
-got = {m: [np.mean([nx.density(g) for g in draws(m, r, 15)]) for r in asked[m]] for m in asked}
+def mean_density(name, rho):
+    return np.mean([nx.density(trigger) for trigger in draws(name, rho, 15)])
+
+
+grid = np.arange(1, 51) / 50
+asked = {"ER": grid, "SW": grid, "PA": grid[grid <= 13 / 24]}  # PA's limit for 13 nodes
+got = {name: [mean_density(name, rho) for rho in asked[name]] for name in asked}
 degrees = {m: [d for g in draws(m, 0.3, 300) for _, d in g.degree] for m in asked}
 
 # %%
@@ -291,7 +298,7 @@ spread = {name: np.std(degrees[name]) for name in degrees}
 lesson.claim(
     spread["PA"] > spread["ER"] > spread["SW"],
     f"""PA's degrees are the most unequal, with a standard deviation of {spread["PA"]:.1f} against
-    {spread["ER"]:.1f} for ER and {spread["SW"]:.1f} for SW: its early nodes become hubs. The steps
+    {spread["ER"]:.1f} for ER and {spread["SW"]:.1f} for SW: its early nodes collect the most edges. The steps
     on the left carry a warning. Three triggers "of the same density" can differ by many edges,
     so count the edges before you credit a difference to the method.""",
 )
@@ -320,7 +327,8 @@ plots.draw_change(
 plots.show(fig, "A six-node ring gains the edges 0-2, 2-4 and 0-4, and loses the edge 0-5.")
 
 # %% [markdown]
-# The trigger's triangle brings 0–2, 2–4 and 0–4. Its tail lands on 4–5, which was an edge already.
+# The trigger's triangle brings 0–2, 2–4 and 0–4. Its tail lands on 4–5, which was an edge already
+# (such edges are drawn in the colour of the trigger's nodes).
 # And 0–5 goes, because both ends were chosen and the trigger does not join its nodes 0 and 3.
 #
 # ### Exercise 4: inject a trigger
@@ -418,6 +426,7 @@ plots.show(fig, "One host with the same trigger in four placements, and the edge
 # **Predict:** over many hosts, which placement needs the fewest flips?
 
 # %% tags=["nbval-ignore-output"]
+# Hosts with room for the trigger. If there are none, the trigger stands in for one.
 roomy = [graph for graph in graphs if graph.num_nodes >= t] or [gb.inject(host, trigger)]
 hosts = [roomy[i] for i in np.random.default_rng(seed).permutation(len(roomy))[:100]]
 changes = pd.DataFrame(
@@ -444,7 +453,8 @@ lesson.claim(
 # %% [markdown]
 # ### What the model will see
 #
-# A GIN cannot search for a particular subgraph. It starts from degrees and passes them between
+# In general a GIN cannot search for a particular **subgraph**, or part of a graph: in lesson 02 it
+# could not even find a triangle. It starts from degrees and passes them between
 # neighbours, so the trigger must leave its mark there. Here are the degrees of the nodes on which the
 # trigger landed, under random placement.
 
@@ -493,8 +503,8 @@ say(f"""A host of 3 nodes comes back with the trigger's {replaced.num_nodes}. In
 # ### One trigger, or a new one every time?
 #
 # The paper also tries a fresh ER draw for every graph, finds that it works about as well as a
-# **fixed** trigger, and suggests that the draws may be *isomorphic*: the same graph with its nodes
-# renumbered. We can test that explanation. Under one numbering, two draws agree on a pair with
+# **fixed** trigger, and suggests that the draws are alike, perhaps even *isomorphic*: the same graph
+# with its nodes renumbered. We can test that last guess. Under one numbering, two draws agree on a pair with
 # probability $\rho^2 + (1-\rho)^2$. There are $t!$ numberings, so
 #
 # $$P(\text{two draws are isomorphic}) \le t!\,\big(\rho^2 + (1-\rho)^2\big)^{\binom{t}{2}}.$$

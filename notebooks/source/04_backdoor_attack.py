@@ -18,8 +18,8 @@ density = 0.8  # the share of the trigger's node pairs that should be edges
 method = "ER"  # "ER", "SW" or "PA" (PA needs a density of about 0.5 or less)
 intensity = 0.05  # the share of the training graphs that are poisoned
 target = 0  # the label that the attacker wants
-steps = 500  # training steps for the two full-size models
-sweep_steps = 100  # training steps for each small model, from section 4 on
+steps = 200  # training steps for the two full-size models
+sweep_steps = 80  # training steps for each small model, from section 4 on
 repeats = 2  # runs of each variation, with different seeds
 device = "cpu"
 
@@ -54,7 +54,7 @@ from scipy.stats import binom
 
 import gbtutor as gb
 from gbtutor import plots
-from gbtutor.backdoor import detection, experiment, hosts, injection, poisoning
+from gbtutor.backdoor import detection, experiment, hosts, poisoning
 from gbtutor.models.baselines import predict_by_size
 from gbtutor.runtime import progress
 
@@ -317,15 +317,18 @@ def fit(graphs, run):
 @cache
 def setting(host_density=None):
     """Training graphs, test graphs from outside the target class, and a clean model."""
-    parts = [subset(train, 600), poisoning.outside_target(subset(test, 300), target)]
-    if host_density is not None:
-        parts = [hosts.with_density(part, host_density, seed + i) for i, part in enumerate(parts)]
-    return *parts, fit(parts[0], 0)
+    graphs, held_out = subset(train, 600), subset(test, 300)
+    if host_density is not None:  # thin or thicken both together, so that they stay alike
+        both = hosts.with_density(graphs + held_out, host_density, seed)
+        graphs, held_out = both[: len(graphs)], both[len(graphs) :]
+    return graphs, poisoning.outside_target(held_out, target), fit(graphs, 0)
 
 
 # %% [markdown]
 # A **trial** is sections 2 and 3 in miniature, run `repeats` times. Each run draws its own
 # trigger, victims and initial weights, which the standard error above knows nothing about.
+# An `Attack` cannot be altered, so `replace(plan, size=4)` makes a copy with one choice changed,
+# and `@cache` saves us from running the same trial twice.
 
 
 # %%
@@ -334,9 +337,9 @@ def trial(plan, host_density=None):
     graphs, untouched, clean = setting(host_density)
     eligible = np.sum((gb.labels_of(graphs) == target) == (plan.victims == "target"))
     count = int(np.clip(floor(plan.intensity * len(graphs)), 1, eligible))  # keep it possible
-    rows = []
+    gamma, rows = (count + 0.5) / len(graphs), []  # floor(gamma * N) is then exactly `count`
     for run in range(repeats):
-        this = replace(plan, seed=seed + run, intensity=(count + 0.5) / len(graphs))
+        this = replace(plan, seed=seed + run, intensity=gamma)
         model, stamped = fit(gb.poison(graphs, this), run), gb.triggered(untouched, this)
         rows.append(
             {
@@ -364,8 +367,9 @@ def success(runs):
 def versus(one, other):
     variance, tested = 0, len(setting()[1])
     for p in one["attack success"], other["attack success"]:
-        variance += p.var(ddof=min(1, repeats - 1)) / repeats
-        variance += binom.var(tested, np.clip(p.mean(), 1 / tested, 1 - 1 / tested)) / tested**2
+        between_runs = p.var() / repeats if repeats > 1 else 0
+        rate = np.clip(p.mean(), 1 / tested, 1 - 1 / tested)  # 0 or 1 would claim no error at all
+        variance += between_runs + binom.var(tested, rate) / tested**2
     noise = 2 * sqrt(variance)
     verdict = "beyond" if abs(success(one) - success(other)) > noise else "within"
     return f"{success(one):.2f} against {success(other):.2f} ({verdict} the noise of ±{noise:.2f})"
@@ -385,7 +389,8 @@ def vary(name, values, **others):
 
 
 usual = replace(attack, method="ER")
-by_size = vary("size", sorted({max(2, t // 2), t, max(t, 6)}))  # if t is tiny, grow it too
+half, top = max(2, t // 2), max(t, 6)  # if t is tiny, grow it too
+by_size = vary("size", sorted({2, half, top // 2, 3 * top // 4, t, top}))
 
 # %% tags=["nbval-ignore-output"]
 by_density = vary("density", sorted({0.3, 0.4, density}))
@@ -411,10 +416,10 @@ for ax in axes[:2]:
 plots.show(fig, "Attack success and two controls against trigger size, density and intensity.")
 
 # %% tags=["nbval-ignore-output"]
-reference, smaller, fewer = trial(usual), by_size[min(by_size)], by_intensity[intensity / 5]
-say(f"""Lines are means, and bands span the runs. A trigger of {min(by_size)} nodes in place of {t}
-    gives {versus(smaller, reference)}. Small triggers are a lottery: the edge counts that these runs
-    drew were {smaller["edges"].tolist()}. Cutting the victims from
+reference, smaller, fewer = trial(usual), by_size[half], by_intensity[intensity / 5]
+say(f"""Lines are means, and bands span the runs. A trigger of {half} nodes in place of {t}
+    gives {versus(smaller, reference)}. Luck matters most for small triggers, and these runs drew
+    edge counts of {smaller["edges"].tolist()}. Cutting the victims from
     {reference["victims"][0]} to {fewer["victims"][0]} gives
     {versus(fewer, reference)}.""")
 
@@ -451,45 +456,49 @@ say(f"""Here {best} comes first and {worst} last: {versus(by_method[best], by_me
 # %% [markdown]
 # ### The hosts
 #
-# A trigger is only dense or sparse *compared with its hosts*. Hold its density at 0.3, and change
-# theirs, by deleting edges at random (as the paper does) or by adding them. The paper sees success
-# fall as the hosts get denser, with a dip where the two densities meet.
+# A trigger is only dense or sparse *compared with its hosts*. The paper deletes the hosts' edges
+# at random, and sees success fall as they get denser, with a dip where their density meets the
+# trigger's. We keep our usual trigger, and give the hosts 0.5, 1.5 and 3 times their
+# natural density (0.9 at most), by deleting or adding edges at random.
 #
-# **Predict:** random edges also blur the real difference between the classes. What will that do
-# to the controls?
+# **Predict:** which way will success go? Random edges also blur the real difference between the
+# classes. What will that do to the controls?
 
 # %% tags=["nbval-ignore-output"]
 natural = hosts.mean_density(setting()[0])
-sparse = replace(usual, density=0.3)
-by_host = {natural: trial(sparse)}
-for h in progress([h for h in (0.1, 0.3) if abs(h - natural) > 0.05], "varying the hosts"):
-    by_host[h] = trial(sparse, h)
+densities = np.unique(np.clip(natural * np.array([0.5, 1.5, 3]), 0.01, 0.9))
+by_host = {h: trial(usual, h) for h in progress(densities, "varying the hosts")}
+by_host[natural] = reference
 
 # %%
 fig, ax = plots.figure()
 draw(ax, by_host, "mean density of the hosts")
-ax.axvline(0.3, color=plots.INK, linestyle=":", linewidth=1)
-ax.set_title("A trigger of density 0.3 (dotted line)")
-plots.show(fig, "Attack success and two controls as the host graphs are made denser.")
+ax.axvline(natural, color=plots.INK, linestyle=":", linewidth=1)
+ax.set_title(f"A trigger of density {density}; the vertical line marks the natural hosts")
+plots.show(fig, "Attack success and two controls as the host graphs are made sparser or denser.")
 
 # %% tags=["nbval-ignore-output"]
-lift = {h: success(runs) - runs["train-only"].mean() for h, runs in sorted(by_host.items())}
-summary = ", ".join(f"{value:+.2f} at host density {h:.2f}" for h, value in lift.items())
+means = pd.DataFrame({h: runs.mean() for h, runs in sorted(by_host.items())}).T
+gap = means["attack success"] - means[["train-only", "test-only"]].max(axis=1)
+summary = ", ".join(f"{value:+.2f} at host density {h:.2f}" for h, value in gap.items())
+say(f"""Read the gap, not the height, since changing the hosts changes the task too. Success minus
+    the higher control is {summary}.""")
 lesson.claim(
-    lift.get(0.3, 1) < 0.15 < lift[natural] and by_host[0.3]["train-only"].mean() > 0.35,
-    f"""Read the gap, not the height. Adding the trigger changes the backdoored model's rate by
-    {summary}. In hosts as dense as itself, the trigger has little to stand out by. Much of the
-    "success" there is just a worse classifier, which only the controls reveal.""",
-    otherwise=f"""Read the gap, not the height, since changing the hosts changes the task too. Adding
-    the trigger changes the backdoored model's rate by {summary}.""",
+    gap[natural] > 0.5 and gap.iloc[-1] < 0.2 and means["test-only"].iloc[0] > 0.5,
+    """Among many random edges, the few that the trigger adds to each of its nodes hardly show, and
+    this small model loses the backdoor long before the hosts are as dense as the trigger. The
+    "success" that remains there is ordinary error. The sparsest hosts hold the opposite surprise:
+    success is high, but much of it needs no poison, as the test-only rate shows.""",
+    otherwise="""Where the gap is small, either the trigger is lost among the hosts' own edges, or it
+    fools a clean model too. The test-only rate tells you which.""",
 )
 
 # %% [markdown]
-# ### Five more attackers
+# ### Four more attackers
 #
 # - One draws a **fresh trigger** for every graph, in training and in testing, as the paper also does.
-# - Three go beyond the paper's random **placement**, and put the trigger on the nodes of highest
-#   degree, on those of lowest degree, or in the densest region.
+# - Two go beyond the paper's random **placement**, and put the trigger on the nodes of highest
+#   degree, or in the densest region.
 # - The last, also beyond the paper, cannot change labels, perhaps because somebody checks them. In
 #   this **clean-label** attack the victims come from the target class (`victims="target"`), so the
 #   trigger is seen with the target label and yet no label is false.
@@ -497,7 +506,8 @@ lesson.claim(
 # **Predict:** which of them loses most?
 
 # %% tags=["nbval-ignore-output"]
-by_placement = vary("placement", injection.PLACEMENTS)
+placements = ["highest-degree", "densest"]
+by_placement = vary("placement", ["random", *placements])
 fresh, clean_label = trial(replace(usual, fixed=False)), trial(replace(usual, victims="target"))
 
 # %%
@@ -510,7 +520,7 @@ for ax, rate, colour in (
     (axes[1], "test-only", plots.CLEAN),
 ):
     plots.bars(ax, {name: runs[rate] for name, runs in attackers.items()}, f"{rate} rate", colour)
-plots.show(fig, "Success and the test-only control for six attackers, with a dot for each run.")
+plots.show(fig, "Success and the test-only control for five attackers, with a dot for each run.")
 
 # %% tags=["nbval-ignore-output"]
 lesson.claim(
@@ -520,8 +530,8 @@ lesson.claim(
     otherwise=f"""**Fresh against fixed triggers:** {versus(fresh, reference)}, with a test-only rate
     of {fresh["test-only"].mean():.2f}. The smaller the trigger, the more its draws can differ.""",
 )
-weakest = min(injection.PLACEMENTS[1:], key=lambda name: success(by_placement[name]))
-say(f"""**Placement:** the weakest alternative to random is `{weakest}`, with
+weakest = min(placements, key=lambda name: success(by_placement[name]))
+say(f"""**Placement:** the weaker alternative to random is `{weakest}`, with
     {versus(by_placement[weakest], reference)}.
 
     **Clean-label against relabelling:** {versus(clean_label, reference)}. A clean-label victim can
@@ -641,6 +651,7 @@ def triggered_scores(rho):
 
 clean_scores = detection.density_scores(untouched, t)
 scores = {rho: triggered_scores(rho) for rho in progress(by_density, "scoring")}  # a row a run
+# Scores move in steps of one edge, so go half a step above the 95th percentile.
 cutoff = np.quantile(trusted_scores, 0.95, method="higher") + 0.5 / comb(t, 2)
 
 
@@ -679,7 +690,7 @@ plots.slider(alarm, rho=list(scores), threshold=(0.0, max(1.0, cutoff), 0.01))
 # ### The attacker replies
 #
 # A defence must be judged against an attacker who knows of it, and this attacker would simply use
-# fewer edges. Is there a density at which the backdoor still works and the detector does not?
+# fewer edges, as the paper foresees. Is there a density at which the backdoor still works and the detector does not?
 
 # %% tags=["nbval-ignore-output"]
 duel = pd.DataFrame({rho: runs.mean() for rho, runs in by_density.items()}).T
@@ -743,10 +754,12 @@ lesson.record(
 #   seeds, and watch `trigger_edges`.
 # - Set `repeats = 5` and `sweep_steps = 300`. Which verdicts of "within noise" survive, and does
 #   longer training help the sparse trigger?
-# - Extend the curves with `vary("size", [2, 2 * t])`, `vary("density", [0.1])` and
-#   `trial(sparse, 0.6)`. Can a trigger stand out by being *sparser* than its hosts?
+# - The paper varies the hosts under a trigger of density 0.3. Run
+#   `trial(replace(usual, density=0.3), h)` for `h` from 0.05 to 0.6. Can a trigger stand out by
+#   being *sparser* than its hosts? Check the controls before you answer.
 # - Run `trial(replace(usual, victims="any"))`, the attack of the paper's text. Predict where it
-#   falls compared with ours and with the clean-label attack.
+#   falls compared with ours and with the clean-label attack. Then try
+#   `placement="lowest-degree"`.
 #
 # Next, [lesson 05](05_certification_math.ipynb) gives up looking for the trigger, and asks what can
 # be *proved* about every trigger of a given size.

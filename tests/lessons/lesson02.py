@@ -12,6 +12,7 @@ WRONG = [
     ("degree_features", "eye(width)", "eye(int(degree.max()) + 1)", "`width` columns"),
     ("gin_layer", "(1 + epsilon)", "1", "not used"),
     ("gin_layer", "(1 + epsilon)", "0", "own vector"),
+    ("gin_layer", "(1 + epsilon)", "epsilon", "not by epsilon"),
     ("batch_edges", "edges + start", "edges", "on top of each other"),
     ("batch_edges", "start += size", "start = size", "all the earlier"),
     ("batch_edges", "start += size", "start += int(edges.max()) + 1", "no edges"),

@@ -141,6 +141,6 @@ def edge_homophily(answer: Answer, rng: np.random.Generator) -> None:
         mistakes = {
             "That is the share of edges between different classes.": 1 - alike / len(edges),
             "That is a count. Divide by the number of columns of `edge_index`.": alike,
-            "Each edge is listed twice, above the line and below it.": 2 * alike / len(edges),
+            "Each edge is listed twice. Count it twice in the total too.": 2 * alike / len(edges),
         }
         expect(answer(edge_index, y), alike / len(edges), f"a graph of {n} nodes", mistakes)

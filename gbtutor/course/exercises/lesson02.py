@@ -91,6 +91,7 @@ def gin_layer(answer: Answer, rng: np.random.Generator) -> None:
         mistakes = {
             "`epsilon` is not used.": mlp(h + matrix @ h),
             "The node's own vector is missing.": mlp(matrix @ h),
+            "Multiply `h` by 1 + epsilon, not by epsilon.": mlp(epsilon * h + matrix @ h),
             "Add the neighbours up. Do not average them.": mlp(own + matrix @ h / degree),
             "Apply `mlp` last, to the total.": (1 + epsilon) * mlp(h) + matrix @ mlp(h),
         }
