@@ -36,7 +36,7 @@ def install() -> None:
         stamp = STAMP.read_text() if STAMP.exists() else None
         if stamp == wanted() and PYTHON.exists():
             return
-        print("Installing into .venv. This takes a few minutes, once.", flush=True)
+        print("Installing into .venv. This takes a few minutes, once.", file=sys.stderr)
         # pip can mistake a half-written package for a whole one, so after an interruption the
         # environment is made anew. Downloads are kept in pip's cache.
         if stamp == UNFINISHED or not PYTHON.exists() or not works("pip", "--version"):

@@ -295,6 +295,9 @@ lesson.record(
 # | [05 The mathematics of certification](05_certification_math.ipynb) | derive a certificate, and confirm it by brute force |
 # | [06 A smoothed GNN](06_smoothed_gnn.ipynb) | run the published defence, and find its ceiling |
 # | [07 Stronger certificates](07_stronger_certificates.ipynb) | discover the stars for yourself, and certify against poisoning too |
+# | [08 Topology attacks](08_topology_attacks.ipynb) | mislead a trained node classifier by changing a few edges |
+# | [09 Bayesian PGD](09_bayesian_pgd.ipynb) | learn a whole distribution of such attacks, and test a paper's claims |
+# | [10 Stronger attacks](10_stronger_attacks.ipynb) | choose a better objective, and judge defences fairly |
 #
 # The copies in your `workbook` folder are yours: starting the course again never overwrites them.
 # For a fresh copy of a lesson, rename yours and run `python start.py lab` once more.

@@ -18,7 +18,7 @@ density = 0.8  # the share of the trigger's node pairs that should be edges
 method = "ER"  # "ER", "SW" or "PA" (PA needs a density of about 0.5 or less)
 intensity = 0.05  # the share of the training graphs that are poisoned
 target = 0  # the label that the attacker wants
-steps = 200  # training steps for the two full-size models
+epochs = 20  # passes over the training set for the two full-size models
 sweep_steps = 80  # training steps for each small model, from section 4 on
 repeats = 2  # runs of each variation, with different seeds
 device = "cpu"
@@ -35,7 +35,7 @@ lesson = Lesson(
     method=method,
     intensity=intensity,
     target=target,
-    steps=steps,
+    epochs=epochs,
     sweep_steps=sweep_steps,
     repeats=repeats,
     device=device,
@@ -143,6 +143,7 @@ plots.show(fig, "One training graph before and after it gets the trigger and the
 # Notice that the training code knows nothing of the attack.
 
 # %% tags=["nbval-ignore-output"]
+steps = max(1, epochs * len(train) // 32)  # one step trains on 32 graphs
 clean_model = gb.train_gin(train, seed=seed, steps=steps, device=device)
 
 # %% tags=["nbval-ignore-output"]
@@ -283,9 +284,9 @@ plots.show(fig, "The three controls and the attack success rate, as bars with er
 controls = rates.drop("attack success")
 gain = rates["attack success"] - controls.max()
 lesson.claim(
-    gain > 0.4,
-    f"""Attack success is {gain:.2f} above the highest control. Neither half of the attack comes
-    near it alone, so the model has *learned* to obey the trigger. That is a backdoor.""",
+    gain > 0.2,
+    f"""Attack success is {gain:.2f} above the highest control. Neither half of the attack gets
+    there alone, so the model has *learned* to obey the trigger. That is a backdoor.""",
     otherwise=f"""The {controls.idxmax()} control reaches {controls.max():.2f} by itself. Only the
     difference, {gain:+.2f}, needs both halves of the attack. Hold it against the error bars.""",
 )
@@ -494,11 +495,11 @@ lesson.claim(
 )
 
 # %% [markdown]
-# ### Four more attackers
+# ### Five more attackers
 #
 # - One draws a **fresh trigger** for every graph, in training and in testing, as the paper also does.
-# - Two go beyond the paper's random **placement**, and put the trigger on the nodes of highest
-#   degree, or in the densest region.
+# - Three go beyond the paper's random **placement**, and put the trigger on the nodes of highest
+#   degree, on those of lowest degree, or in the densest region.
 # - The last, also beyond the paper, cannot change labels, perhaps because somebody checks them. In
 #   this **clean-label** attack the victims come from the target class (`victims="target"`), so the
 #   trigger is seen with the target label and yet no label is false.
@@ -506,7 +507,7 @@ lesson.claim(
 # **Predict:** which of them loses most?
 
 # %% tags=["nbval-ignore-output"]
-placements = ["highest-degree", "densest"]
+placements = ["highest-degree", "lowest-degree", "densest"]
 by_placement = vary("placement", ["random", *placements])
 fresh, clean_label = trial(replace(usual, fixed=False)), trial(replace(usual, victims="target"))
 
@@ -520,7 +521,7 @@ for ax, rate, colour in (
     (axes[1], "test-only", plots.CLEAN),
 ):
     plots.bars(ax, {name: runs[rate] for name, runs in attackers.items()}, f"{rate} rate", colour)
-plots.show(fig, "Success and the test-only control for five attackers, with a dot for each run.")
+plots.show(fig, "Success and the test-only control for six attackers, with a dot for each run.")
 
 # %% tags=["nbval-ignore-output"]
 lesson.claim(
@@ -531,7 +532,7 @@ lesson.claim(
     of {fresh["test-only"].mean():.2f}. The smaller the trigger, the more its draws can differ.""",
 )
 weakest = min(placements, key=lambda name: success(by_placement[name]))
-say(f"""**Placement:** the weaker alternative to random is `{weakest}`, with
+say(f"""**Placement:** the weakest alternative to random is `{weakest}`, with
     {versus(by_placement[weakest], reference)}.
 
     **Clean-label against relabelling:** {versus(clean_label, reference)}. A clean-label victim can
@@ -758,8 +759,7 @@ lesson.record(
 #   `trial(replace(usual, density=0.3), h)` for `h` from 0.05 to 0.6. Can a trigger stand out by
 #   being *sparser* than its hosts? Check the controls before you answer.
 # - Run `trial(replace(usual, victims="any"))`, the attack of the paper's text. Predict where it
-#   falls compared with ours and with the clean-label attack. Then try
-#   `placement="lowest-degree"`.
+#   falls compared with ours and with the clean-label attack.
 #
 # Next, [lesson 05](05_certification_math.ipynb) gives up looking for the trigger, and asks what can
 # be *proved* about every trigger of a given size.

@@ -17,7 +17,7 @@ WRONG = [
     ("area_by_pairs", "0.5 *", "1 *", "not as a win"),
     ("area_by_pairs", "difference > 0", "difference < 0", "should score higher"),
 ]
-QUICK = {"steps": 2, "sweep_steps": 1, "repeats": 1}
+QUICK = {"epochs": 1, "sweep_steps": 1, "repeats": 1}
 RERUNS = [
-    {"dataset": "bitcoin", "seed": 1, "target": 1, "steps": 40, "sweep_steps": 10, "repeats": 1},
+    {"dataset": "bitcoin", "seed": 1, "target": 1, "epochs": 3, "sweep_steps": 10, "repeats": 1},
 ]
