@@ -19,7 +19,7 @@ epochs = 70  # training steps of each GCN on the network
 repeats = 3  # how many models are trained and attacked
 
 # %%
-from gbtutor.course.lesson import Lesson, say, show_source
+from gbtutor.course.lesson import Lesson, say
 
 lesson = Lesson(
     "08", dataset=dataset, seed=seed, budget=budget, steps=steps, epochs=epochs, repeats=repeats
@@ -41,7 +41,7 @@ import gbtutor as gb
 from gbtutor import plots
 from gbtutor.runtime import progress
 from gbtutor.topology import gradient, objectives, projection
-from gbtutor.topology.flips import apply_flips
+from gbtutor.topology.flips import among, apply_flips
 from gbtutor.topology.result import Posterior
 from gbtutor.topology.threat import make_threat
 
@@ -260,23 +260,13 @@ lesson.check(flip_slopes)
 # %% [markdown]
 # ### The same gradient without the big matrices
 #
-# Dense autograd keeps several $n \times n$ matrices. We can do better, because $A'_{uv}$ has only
-# two jobs. In each layer it carries the message $m_v$ that $v$ sends into the sum that $u$
-# receives. And it adds to $u$'s degree. If $g_u$ is the gradient of the loss in that sum, and
-# $c_u$ its gradient in that degree, then
+# Our `loss` builds several $n \times n$ matrices, which a large network cannot afford. The package
+# gets the same slopes from one pass over the edges that exist. It calls this the **low-rank**
+# gradient, and you will derive it in [lesson 10](10_stronger_attacks.ipynb).
 #
-# $$G_{uv} = g^{(1)}_u \cdot m^{(1)}_v + g^{(2)}_u \cdot m^{(2)}_v + c_u.$$
-#
-# Each factor belongs to one node. So $G$ is a product of two thin matrices, with a row for each
-# node: it has **low rank**. One pass over the edges that exist gives both, and they can be
-# multiplied out a few rows at a time. This is how the package does it.
-
-# %%
-show_source(gradient.low_rank_gradient)
-
-# %% [markdown]
-# A shortcut must agree with the plain version. We compare them away from zero, with every pair
-# partly flipped. The package gives the slope in the edge's weight, so removals change sign.
+# For now, we check that the shortcut agrees with the plain version, with every pair partly
+# flipped. `make_threat` gathers what the attacker knows. The package gives the slope in the edge's
+# weight, so removals change sign.
 
 # %% tags=["nbval-ignore-output"]
 somewhere = 0.1 * torch.rand(561, generator=torch.Generator().manual_seed(0))
@@ -347,8 +337,8 @@ shifting()
 plots.slider(shifting, allowed=(0.25, 4.5, 0.25))
 
 # %% [markdown]
-# The small ones become exactly zero. So the relaxed graph tends to stay sparse, which is what the
-# fast gradient needs.
+# The small ones become exactly zero. So the relaxed graph tends to have few edges, and the
+# low-rank gradient stays cheap.
 #
 # ### Exercise 4: project by bisection
 
@@ -378,11 +368,9 @@ lesson.check(project_to_budget)
 
 # %%
 def by_solver(a, allowed):
-    rules = {
-        "bounds": [(0, 1)] * len(a),
-        "constraints": optimize.LinearConstraint(a * 0 + 1, ub=allowed),
-    }
-    return optimize.minimize(lambda p: ((p - a) ** 2).sum(), a * 0, tol=1e-10, **rules).x
+    total = optimize.LinearConstraint(np.ones(len(a)), ub=allowed)
+    rules = {"bounds": [(0, 1)] * len(a), "constraints": total, "tol": 1e-10}
+    return optimize.minimize(lambda p: ((p - a) ** 2).sum(), np.zeros(len(a)), **rules).x
 
 
 # %% tags=["nbval-ignore-output"]
@@ -428,7 +416,7 @@ plots.show(fig, "The relaxed loss climbs and levels off, and most final amounts 
 #
 # A draw has $\sum_i p_i$ flips *on average*, so it may be over the budget. Ten pairs at 0.5 with a
 # budget of 5 are over it in 386 of their 1,024 outcomes. The CE-PGD authors' code throws such
-# draws away, and has no answer if that leaves none: with three draws here, about one run in twenty.
+# draws away. That wastes them, and on the rare run in which none is left it has no answer.
 #
 # We repair them instead: a draw over the budget loses its least probable flips. We also always
 # enter the $\epsilon$ largest amounts as a candidate, so that an answer exists with no draws at all.
@@ -451,12 +439,12 @@ def trim_draw(drawn, p, allowed):
 lesson.check(trim_draw)
 
 # %% [markdown]
-# The package's `Posterior` holds pairs with their probabilities. Its `draw` tosses the coins, and
-# its `sample` also makes the repair. Here we pair each probability with its index, to get indices
-# back. First the worst case, where we keep only draws that are over the budget.
+# The package's `Posterior` holds pairs with their probabilities (lesson 09 explains the name).
+# Given a seed, its `draw` tosses the coins, and its `sample` also makes the repair and returns the
+# flipped pairs. `likeliest` returns those with the largest amounts.
 
 # %% tags=["nbval-ignore-output"]
-coins = Posterior(torch.arange(561)[None], p, allowed)
+coins = Posterior(pairs, p, allowed)
 over = [each for each in range(100) if coins.draw(each).sum() > allowed]
 repaired = {coins.sample(each).shape[1] for each in over}
 lesson.claim(
@@ -466,7 +454,7 @@ lesson.claim(
 
 # %% tags=["nbval-ignore-output"]
 candidates = [coins.likeliest(), *(coins.sample(each) for each in range(100))]
-candidates = [single[chosen[0]].sum(dim=0) for chosen in candidates]
+candidates = [among(pairs, chosen, 34).float() for chosen in candidates]  # as vectors of 0s and 1s
 rounded = max(candidates, key=loss)
 say(f"""The relaxed loss was {loss(p):.2f}. The average candidate has
     {np.mean([loss(each) for each in candidates]):.2f} and the best has {loss(rounded):.2f}, against
@@ -591,7 +579,8 @@ lesson.claim(
 # ### What did the attack change?
 #
 # We sort the flips of all seeds by kind, using the true classes now that the attack is over, and
-# look at the clean degrees of the test nodes that they touch.
+# look at the clean degrees of the test nodes that they touch. A rounded draw can fall short of the
+# budget, so CE-PGD's bar may be the shortest.
 
 # %%
 degrees, kinds, touched = network.edge_index[0].bincount(minlength=n), {}, {}
@@ -644,18 +633,20 @@ graphs["training"] = {
     for each, run in attack_all("ce-pgd", nodes=network.train_mask, steps=steps, draws=20).items()
 }
 
+
 # %% tags=["nbval-ignore-output"]
-rows = {
-    "no attack": "no attack",
-    "training nodes attacked": "training",
-    "test nodes attacked": "CE-PGD",
-}
-aimed = pd.DataFrame(index=list(rows), columns=["training error", "test error"], dtype=float)
-for (row, name), (column, nodes) in product(
-    rows.items(), zip(aimed, [network.train_mask, test], strict=True)
-):
-    errors = [gb.error_rate(models[each], network, graphs[name][each], nodes) for each in seeds]
-    aimed.loc[row, column] = np.mean(errors)
+def mean_error(name, nodes):
+    return np.mean([gb.error_rate(models[i], network, graphs[name][i], nodes) for i in seeds])
+
+
+aimed = pd.DataFrame(
+    [
+        [mean_error(name, network.train_mask), mean_error(name, test)]
+        for name in ("no attack", "training", "CE-PGD")
+    ],
+    index=["no attack", "training nodes attacked", "test nodes attacked"],
+    columns=["training error", "test error"],
+)
 aimed.round(3)
 
 # %% tags=["nbval-ignore-output"]
@@ -674,7 +665,8 @@ lesson.claim(
 #
 # Rounding offers many graphs. The CE-PGD authors' code keeps the one with the lowest accuracy on
 # the **true test labels**, which our attacker does not have. That is a **leak**: information that
-# the threat model withholds gets in by a side door. Let us pick from the same 100 samples both ways.
+# the threat model withholds gets in by a side door. Let us take the first model's attack, and pick
+# from the same 100 samples both ways.
 
 # %% tags=["nbval-ignore-output"]
 with torch.no_grad():
@@ -703,7 +695,9 @@ plots.show(fig, "True error against changed predictions for 100 samples, with th
 # %% tags=["nbval-ignore-output"]
 say(f"""The average sample has an error of {samples.wrong.mean():.1%}. The honest pick, furthest to
     the right, has {honest.wrong:.1%}. The leaked pick, the highest, has {leaked.wrong:.1%}: a
-    difference of {100 * (leaked.wrong - honest.wrong):.1f} points.""")
+    difference of {100 * (leaked.wrong - honest.wrong):.1f} points. That is one model, and luck
+    plays a large part. (Section 8's attack, with the largest amounts among its candidates, had
+    {evasion["CE-PGD"][0]:.1%}.)""")
 
 # %% [markdown]
 # The leaked pick can never be the lower of the two, and more samples can only raise it. Its

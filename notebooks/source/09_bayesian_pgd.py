@@ -159,7 +159,7 @@ say(f"""`{dataset}` is {lesson.data}. It has {network.num_nodes:,} nodes and
 def attack(method, each, **options):
     options |= {"steps": steps, "draws": 20, "seed": each}
     if method == "bayesian-pgd":
-        options["temperature"] = temperature
+        options |= {"temperature": temperature, "samples": 1}  # sections 4 and 5 explain these
     return gb.attack_topology(models[each], network, method, float(budget), **options)
 
 
@@ -391,9 +391,13 @@ lesson.claim(
 # \mathbb{E}_\xi\Big[\frac{\partial \ell}{\partial \tilde Z_i}\,
 # \frac{\partial \tilde Z_i}{\partial \theta_i}\Big].$$
 #
-# Averaging over a few draws gives a **Monte Carlo** estimate. The paper calls it **unbiased**: right
-# on average. It is, for *soft* flips. We care about hard ones, and on the toy we can get their exact
-# gradient from the eight outcomes. **Predict:** should we make $\tau$ as low as we can?
+# Averaging over draws of the noise gives a **Monte Carlo** estimate. More draws make it steadier,
+# but each costs a pass through the GCN and back. The package averages three a step unless told
+# otherwise. Our `attack` passes `samples=1`, so that a step costs one gradient, as CE-PGD's does.
+#
+# The paper calls the estimate **unbiased**: right on average. It is, for *soft* flips. We care about
+# hard ones, and on the toy we can get their exact gradient from the eight outcomes. **Predict:**
+# should we make $\tau$ as low as we can?
 
 
 # %%
@@ -408,10 +412,8 @@ def one_draw(theta, noise, tau):
 # %%
 exact = torch.autograd.functional.jacobian(expected_loss, p.logit())
 xi = torch.tensor(np.random.default_rng(0).logistic(size=(1000, 3)))
-taus, for_each_draw = (
-    [0.05, 0.15, 0.4, 1, 2.5],
-    vmap(grad(one_draw), (None, 0, None), chunk_size=250),
-)
+taus = [0.05, 0.15, 0.4, 1, 2.5]
+for_each_draw = vmap(grad(one_draw), (None, 0, None), chunk_size=250)  # a fast loop over xi's rows
 estimates = torch.stack([for_each_draw(p.logit(), xi, tau) for tau in taus])
 mean, spread = estimates.mean(dim=1), estimates.std(dim=1)
 
@@ -436,11 +438,11 @@ lesson.claim(
     miss[-1] > 0.25
     and ((mean - exact).abs() < 3 * spread / len(xi) ** 0.5)[0].all()
     and noisier > 3,
-    f"""The bars show how far luck might move each mean: two standard errors. At temperature {taus[-1]} the mean misses the
-    exact gradient by {miss[-1]:.0%}, and no number of draws would cure that. At {taus[0]} the miss
-    is within the luck of the draws. But those coldest estimates
-    are {noisier:.0f} times as noisy as the warmest: most draws land on a flat part of the sigmoid,
-    and a few on a cliff. The temperature trades bias against noise.""",
+    f"""The bars show how far luck might move each mean: two standard errors. At temperature
+    {taus[-1]} the mean misses the exact gradient by {miss[-1]:.0%}. That is **bias**: no number of
+    draws would cure it. At {taus[0]} the miss is within the luck of the draws. But those coldest
+    estimates are {noisier:.0f} times as noisy as the warmest: most draws land on a flat part of the
+    sigmoid, and a few on a cliff. The temperature trades bias against noise.""",
 )
 
 # %% [markdown]
@@ -486,11 +488,18 @@ pd.DataFrame(
 # ## 7. The whole attack
 #
 # Draw soft flips, take the gradient, step, rescale. We make two changes of our own to the step.
+#
 # First, the factor $\partial \tilde Z_i / \partial \theta_i$ averages about $p_i(1 - p_i)$, so a pair
-# that starts out unlikely would hardly move. We leave it out, and move $\theta$ by the slope in the
-# flips themselves, an approximation to what is called the **natural gradient**. The KL term's slope
-# in $p_i$ is $\theta_i$ minus the prior's logit. Second, we lower the step evenly, so that it does
-# not overspend much and leaves little to rescale:
+# that starts out unlikely would hardly move. We leave it out, and move $\theta_i$ by the objective's
+# slope in the flip itself, an approximation to what is called the **natural gradient**:
+#
+# $$\frac{\partial \ell}{\partial \tilde Z_i} + w\,\Big(\theta_i - \log\frac{\pi}{1 - \pi}\Big).$$
+#
+# The second term is the slope in $p_i$ of exercise 2's formula. We take the $\pi$ that spreads the
+# budget evenly over the pairs, and start from there.
+#
+# Second, we subtract the same number from every entry of the step, so that it hardly raises
+# $\sum_i p_i$ and leaves little to rescale:
 
 # %%
 show_source(variational.along_budget)
@@ -544,8 +553,8 @@ over = (sizes[-0.2] > allowed).float().mean()
 lesson.claim(
     left_over[1] < 0.25 * left_over[-0.2] and left_over[0] < left_over[-0.2],
     f"""The paper's weight leaves an entropy of {left_over[1]:.1f}, no KL term leaves
-    {left_over[0]:.1f}, and the true regulariser leaves {left_over[-0.2]:.1f}. Their draws have mean
-    losses of {worth[1]:.1f}, {worth[0]:.1f} and {worth[-0.2]:.1f}.""",
+    {left_over[0]:.1f}, and the true regulariser leaves {left_over[-0.2]:.1f}. Their draws, unrepaired,
+    have mean losses of {worth[1]:.1f}, {worth[0]:.1f} and {worth[-0.2]:.1f}.""",
 )
 lesson.claim(
     over > 0.2,
@@ -554,7 +563,9 @@ lesson.claim(
 
 # %% [markdown]
 # With $w = 1$, whichever pairs get ahead in the first noisy steps are pushed further ahead, good or
-# not. So the package starts $w$ at zero and raises it gently.
+# not. So the package starts $w$ at zero and raises it gently, and only to 0.2. On a large network it
+# also keeps coins for just the edges and the most promising other pairs. That is the version which
+# we ran in section 2, and shall test in section 8.
 #
 # ### The budget holds only on average
 #
@@ -596,8 +607,8 @@ sides = [plots.category(each) for each in believed]
 plots.draw_graph(axes[0, 0], club, seats, "Flip probabilities above 0.02", sides)
 for (u, v), chance in zip(pairs.T.tolist(), posterior.probability.tolist(), strict=True):
     if chance > 0.02:
-        colour, dashes = (plots.REMOVED, "--") if A[u, v] else (plots.ADDED, "-")
-        nx.draw_networkx_edges(karate, seats, [(u, v)], 5 * chance, colour, dashes, ax=axes[0, 0])
+        colour, dashes = (plots.REMOVED, ":") if A[u, v] else (plots.ADDED, "-")
+        nx.draw_networkx_edges(karate, seats, [(u, v)], 3 * chance, colour, dashes, ax=axes[0, 0])
 for each, ax in enumerate(axes.flat[1:]):
     after = club.clone().update(
         {"edge_index": apply_flips(club.edge_index, posterior.sample(each), 34)}
@@ -612,16 +623,18 @@ plots.show(fig, "The learned flip probabilities drawn on the club, and three sam
 # ## 8. Fewer and fewer known nodes
 #
 # Now the paper's main claim: when the loss covers only some nodes, Bayesian PGD does more harm to
-# the test set than CE-PGD, and varies less. Call the nodes in the loss **known**. The attacker still
-# has the whole graph and the model.
+# the test set than CE-PGD, and varies less. Call the attacked nodes, those in the loss,
+# **known**. The attacker still has the whole graph and the model.
 #
 # The paper says that it takes them from the training set. Lesson 08 showed that attacking training
 # nodes barely moves the test error, so we follow the CE-PGD authors' code, and take them from the
-# training *and* test nodes. True test labels stay hidden.
+# training *and* test nodes. True test labels stay hidden. Some flips now go on training nodes, so
+# the test errors need not match lesson 08's.
 #
-# Models differ, and so do random sets of nodes. We therefore run the methods in **pairs**: the same
-# model, the same known nodes, the same number of steps and of rounding draws. We also follow the
-# test nodes that were *not* known. **Predict:** does either attack generalise to them?
+# Models differ, and so do random sets of nodes. We therefore make **paired runs**: both methods get
+# the same model, the same known nodes, and the same number of gradients and of rounding draws. We
+# also follow the test nodes that were *not* known. **Predict:** does either attack generalise to
+# them?
 
 
 # %%
@@ -653,8 +666,8 @@ results["difference"] = results["Bayesian PGD"] - results["CE-PGD"]
 # %% [markdown]
 # For $k$ paired differences with standard deviation $\mathrm{sd}$, the usual **95% interval** for
 # their true mean is $\text{mean} \pm c \cdot \mathrm{sd}/\sqrt{k}$. The factor $c$ comes from
-# Student's t distribution, and is 3.18 for four pairs. If the interval holds zero, the experiment
-# has not told the methods apart. One pair gives no interval.
+# Student's t distribution, and is 3.18 for $k = 4$. If the interval holds zero, the experiment
+# has not told the methods apart. A single difference gives no interval.
 
 # %% tags=["nbval-ignore-output"]
 by_share = results.groupby("share")
@@ -711,7 +724,8 @@ say(f"""**The verdict of this run.** Of the three intervals, {(decided > 0).sum(
 # are equal, and among three intervals one may miss zero by luck. A few seeds say even less about
 # which method *varies* more. These runs are short, and ours is a reconstruction: the paper gives no
 # prior, temperature, step size or starting point. Its own table has Bayesian PGD ahead on Cora by
-# 0.2 points, with a standard deviation of 0.2, and no spread for CE-PGD.
+# 0.2 points and on Citeseer by 0.9, with standard deviations of 0.2 and 0.1, and gives no spread
+# for CE-PGD.
 # [The topology page](../docs/topology.md) makes the same paired comparison on Cora and Citeseer,
 # with longer runs and both methods tuned.
 #
@@ -737,13 +751,14 @@ lesson.record(
 # - *Maximising* the KL divergence rewards certainty. It is no regulariser.
 # - The temperature trades a biased gradient against a noisy one, and a budget on the average does
 #   not bind a draw.
-# - Compare methods in pairs, and give the difference with its interval.
+# - Compare methods in paired runs, and give the difference with its interval.
 #
 # ## What to try
 #
 # - Set `dataset = "cora"`, `steps = 100` and `repeats = 10`, and allow several minutes. Does the
 #   verdict change?
 # - Set `temperature = 0.1`, then 1. What happens to the club's distribution?
+# - In `attack`, set `samples` to 3. Does the steadier gradient beat three times as many `steps`?
 # - In `attack`, give Bayesian PGD `kl_weight=-0.2`. Does a true regulariser help on unknown nodes?
 #   Then try `noise="gumbel"`, and the paper's own step, `step_rule="plain"`.
 #

@@ -50,11 +50,12 @@ from gbtutor.topology.threat import count_flips, make_threat
 # %% tags=["nbval-ignore-output"]
 network = gb.load_network(dataset)
 n, y, test = network.num_nodes, network.y, network.test_mask
-seeds, flips = range(seed, seed + repeats), max(1, count_flips(budget, network.num_edges // 2))
+seeds = range(seed, seed + repeats)
+epsilon = max(1, count_flips(budget, network.num_edges // 2))
 models = {each: gb.train_gcn(network, each, epochs=epochs) for each in progress(seeds, "models")}
 model = models[seed]
 say(f"""`{dataset}` is {lesson.data}. It has {n:,} nodes, of which {test.sum():,} are test nodes,
-    and the budget is {flips} flips. The first GCN's error is {gb.error_rate(model, network):.1%}.""")
+    and the budget is {epsilon} flips. The first GCN's error is {gb.error_rate(model, network):.1%}.""")
 
 # %% [markdown]
 # ## 1. How close is a node to being wrong?
@@ -192,11 +193,12 @@ plots.slider(loss_shapes, kappa=(0.0, 2.0, 0.1), softness=(0.05, 1.5, 0.05))
 # to each flip of a finished attack: **with all the other flips made, what were the margins of your
 # two ends?** We count only ends that are test nodes. **Predict** the picture for each loss.
 #
+# With the CW loss in place of the cross-entropy, lesson 08's attack is called **CW-PGD**.
 # A `Threat` is the package's record of what the attacker knows, and `local.snapshot` runs the GCN
 # with some flips made.
 
 # %%
-threat, pgd = make_threat(model, network, flips), {"steps": steps, "draws": 20}
+threat, pgd = make_threat(model, network, epsilon), {"steps": steps, "draws": 20}
 
 
 def margins_met(made):
@@ -209,11 +211,11 @@ def margins_met(made):
 
 
 # %% tags=["nbval-ignore-output"]
-run = partial(gb.attack_topology, model, network, budget=flips, seed=seed)
+run = partial(gb.attack_topology, model, network, budget=epsilon, seed=seed)
 met = {
     "Random flips": margins_met(run("random").flips),
-    "PGD, cross-entropy": margins_met(run("ce-pgd", loss="ce", **pgd).flips),
-    "PGD, CW": margins_met(run("ce-pgd", loss="cw", **pgd).flips),
+    "CE-PGD": margins_met(run("ce-pgd", loss="ce", **pgd).flips),
+    "CW-PGD": margins_met(run("ce-pgd", loss="cw", **pgd).flips),
 }
 
 
@@ -226,7 +228,7 @@ def histograms(groups, xlabel, ylabel, colours, alt):
     for ax, (name, values), colour in zip(axes, groups.items(), colours, strict=True):
         ax.hist(values.numpy(), bins, color=colour)
         ax.axvline(0, color=plots.INK, ls=":")
-        ax.set(title=f"{name} ({len(values)})", xlabel=xlabel, ylabel=ylabel)
+        ax.set(title=f"{name}\n{len(values)} {ylabel}", xlabel=xlabel, ylabel=ylabel)
     plots.show(fig, alt)
 
 
@@ -253,13 +255,14 @@ lesson.claim(
 #
 # ## 3. A flip is not a small step
 #
-# A gradient says what a *tiny* change in an edge's weight $w$ would do. A flip takes $w$ all the
-# way from 0 to 1. Take a simplified node whose margin is the mean of what it hears: 3 from itself,
-# and 1 from its only neighbour. Join it, with weight $w$, to a node that says $-7$:
+# On the karate club, lesson 08 found the slope a good guide to a whole flip, but not an exact one.
+# Here is why. The slope describes a *tiny* amount $p$, and a flip takes $p$ all the way from 0 to 1.
+# Take a simplified node whose margin is the mean of what it hears: 3 from itself, and 1 from its
+# only neighbour. Join it, by an amount $p$, to a node that says $-7$:
 #
-# $$m(w) = \frac{3 + 1 - 7w}{2 + w}.$$
+# $$m(p) = \frac{3 + 1 - 7p}{2 + p}.$$
 #
-# The slope at $w = 0$ is $-4.5$. But the margin goes from 2 to $-1$, a **jump** of only $-3$,
+# The slope at $p = 0$ is $-4.5$. But the margin goes from 2 to $-1$, a **jump** of only $-3$,
 # because the new edge also raises the degree.
 #
 # ### Exercise 3: slope and jump
@@ -269,7 +272,7 @@ lesson.claim(
 
 # %%
 def slope_and_jump(heard, new):
-    """(m'(0), m(1) - m(0)), where m is the mean of the list `heard` and of `new` with weight w."""
+    """(m'(0), m(1) - m(0)), where m is the mean of the list `heard` and of `new` with weight p."""
     # BEGIN SOLUTION
     size = len(heard)
     pull = new - sum(heard) / size
@@ -309,18 +312,19 @@ nearby = local.flip_gains(threat, local.snapshot(threat, no_pairs()), worth, pai
 estimates = {"The gradient": start.at(pairs), "Recomputing nearby": nearby}
 
 # %%
-best, w = pairs[:, truth.argmax(), None], torch.linspace(0, 1, 21)
-path = [gradient.pair_gradient(threat, soft_error, best, each[None]).loss for each in w]
+best, p = pairs[:, truth.argmax(), None], torch.linspace(0, 1, 21)
+path = [gradient.pair_gradient(threat, soft_error, best, each[None]).loss for each in p]
 
 fig, (left, *others) = plots.figure(3)
-left.plot(w, targets * (np.array(path) - start.loss), color=plots.TRIGGER, label="truth")
-left.plot(w, w * start.at(best), "--", color=plots.BASELINE, label="tangent at 0")
-left.set(xlabel="weight of the new edge", ylabel="rise in soft error", title="The best flip")
+left.plot(p, targets * (np.array(path) - start.loss), color=plots.TRIGGER, label="truth")
+left.plot(p, p * start.at(best), "--", color=plots.BASELINE, label="tangent at 0")
+left.set(xlabel="amount flipped", ylabel="rise in soft error", title="The best flip")
 left.legend()
 for ax, (name, estimate) in zip(others, estimates.items(), strict=True):
     ax.axline((0, 0), slope=1, color=plots.BASELINE, ls=":")
     ax.plot(truth, estimate, ".", color=plots.TRIGGER)
     ax.set(xlabel="true rise", ylabel="estimated rise", title=name)
+others[1].set(xlim=others[0].get_xlim(), ylim=others[0].get_ylim())
 plots.show(fig, "One flip's effect against its tangent, and two estimates against brute force.")
 
 # %% tags=["nbval-ignore-output"]
@@ -338,7 +342,7 @@ lesson.claim(
 # This course's own attack puts these ideas together, and uses no gradient at all. In each round it:
 #
 # 1. scores a pool of candidate pairs by recomputing nearby;
-# 2. makes the best few flips that do not touch the same nodes, so that their gains add up;
+# 2. makes the best few flips that do not touch the same nodes, so that their gains nearly add up;
 # 3. takes back the least useful flips, if it is now over budget;
 # 4. builds the next pool, mostly by giving new partners to ends that scored well.
 #
@@ -362,9 +366,9 @@ lesson.claim(
 # %%
 methods = {
     "random": {"method": "random"},
-    "PGD, cross-entropy": {"method": "ce-pgd", **pgd},
-    "PGD, CW": {"method": "ce-pgd", "loss": "cw", **pgd},
-    "PRBCD, small block": {"method": "prbcd", "block_size": 100 * flips, "epochs": steps},
+    "CE-PGD": {"method": "ce-pgd", **pgd},
+    "CW-PGD": {"method": "ce-pgd", "loss": "cw", **pgd},
+    "PRBCD, small block": {"method": "prbcd", "block_size": 100 * epsilon, "epochs": steps},
     "margin": {"method": "margin", "rounds": steps},
 }
 
@@ -372,7 +376,7 @@ methods = {
 # %%
 def attacked(model, name, seed):
     """The edges of the graph that one of the methods makes for this model."""
-    return gb.attack_topology(model, network, budget=flips, seed=seed, **methods[name]).edge_index
+    return gb.attack_topology(model, network, budget=epsilon, seed=seed, **methods[name]).edge_index
 
 
 graphs = {"no attack": dict.fromkeys(seeds, network.edge_index)}
@@ -387,17 +391,17 @@ errors = pd.DataFrame(
 )
 fig, ax = plots.figure(size=(6.5, 3))
 plots.bars(ax, dict(errors), "test error", [plots.CLEAN, plots.BASELINE] + 4 * [plots.TRIGGER])
-ax.set(title=f"{flips} flips: mean, with a dot for each seed", xticks=np.linspace(0, 1, 11))
+ax.set(title=f"{epsilon} flips: mean, with a dot for each seed", xticks=np.linspace(0, 1, 11))
 ax.set_xlim(0, errors.max().max() + 0.1)
 plots.show(fig, "Test error with no attack, and under five attacks that have the same budget.")
 
 # %% tags=["nbval-ignore-output"]
 added = 100 * (errors.mean() - errors["no attack"].mean())
 facts = f"""`margin` adds {added["margin"]:.1f} points of error. PGD adds
-    {added["PGD, cross-entropy"]:.1f} with the cross-entropy and {added["PGD, CW"]:.1f} with CW, the
+    {added["CE-PGD"]:.1f} with the cross-entropy and {added["CW-PGD"]:.1f} with CW, the
     shortened PRBCD {added["PRBCD, small block"]:.1f}, and random flips {added["random"]:.1f}."""
 lesson.claim(
-    added["margin"] > added["PGD, cross-entropy"] + 2,
+    added["margin"] > added["CE-PGD"] + 2,
     f"""{facts} The models have not changed. Had we stopped at CE-PGD, we would have thought them
     safer than they are. Where the dots of two attacks overlap, do not read an order into the bars.""",
     otherwise=f"{facts} There is no clear lead over CE-PGD here. Try more `steps` or more `budget`.",
@@ -413,45 +417,49 @@ lesson.claim(
 with torch.no_grad():
     outputs = {name: model(network.x, graphs[name][seed]) for name in methods}
 final = {name: objectives.margins(each, threat.labels)[test] for name, each in outputs.items()}
-lost = {name: final[name][final[name] < 0] for name in ("PGD, cross-entropy", "PGD, CW", "margin")}
+lost = {name: final[name][final[name] < 0] for name in ("CE-PGD", "CW-PGD", "margin")}
 alt = "For three attacks, how far past the boundary the nodes whose answers changed were pushed."
 histograms(lost, "margin for the old answer", "changed nodes", 3 * [plots.TRIGGER], alt)
 
 # %% tags=["nbval-ignore-output"]
-deep, shallow = lost["PGD, cross-entropy"], lost["margin"]
+deep, shallow = lost["CE-PGD"], lost["margin"]
+was_right = (threat.labels == y)[test]  # true labels, now that the attacks are over
+useful = {name: int((was_right & (final[name] < 0)).sum()) for name in lost}
 lesson.claim(
     len(shallow) > len(deep) > 0,
-    f"""The cross-entropy changes {len(deep)} answers, and overshoots by {-deep.mean():.1f} on
-    average. `margin` changes {len(shallow)}, and overshoots by {-shallow.mean():.1f}.""",
-    otherwise=f"The cross-entropy changes {len(deep)} answers here, and `margin` {len(shallow)}.",
+    f"""CE-PGD changes {len(deep)} answers, and overshoots by {-deep.mean():.1f} on average. `margin`
+    changes {len(shallow)}, and overshoots by {-shallow.mean():.1f}. A change makes a new error only
+    if the old answer was right, which is what the belief tries to foresee. That is so for
+    {useful["CE-PGD"]} of CE-PGD's changes and {useful["margin"]} of `margin`'s.""",
+    otherwise=f"CE-PGD changes {len(deep)} answers here, and `margin` {len(shallow)}.",
 )
 
 # %% [markdown]
 # ## 5. A gradient too large to store
 #
-# The dense gradient of lesson 08 has $n^2$ entries. For a million nodes that is four terabytes.
-# PRBCD copes by looking at only a block of them, which works for any model that takes edge weights.
-# For our GCN we can do better, because the gradient has a hidden structure.
+# The dense gradient of lesson 08, $G_{uv} = \partial \ell / \partial A_{uv}$, has $n^2$ entries. For
+# a million nodes that is four terabytes. PRBCD copes by looking at only a block of them, which works
+# for any model that takes edge weights. For our GCN we can do better, with the low-rank gradient
+# that lesson 08 used and did not explain.
 #
 # Start with one round of messages, $Y = AM$, where row $M_v$ is what node $v$ sends. Raising
-# $A_{uv}$ adds a little of $M_v$ to $Y_u$, and does nothing else. So if $G_u$ is the gradient of
+# $A_{uv}$ adds a little of $M_v$ to $Y_u$, and does nothing else. So if row $g_u$ is the gradient of
 # the total loss $\ell$ with respect to $Y_u$,
 #
-# $$\frac{\partial \ell}{\partial A_{uv}} = G_u \cdot M_v, \qquad\text{or}\qquad
-# \frac{\partial \ell}{\partial A} = G M^\top.$$
+# $$G_{uv} = g_u \cdot M_v, \qquad\text{or}\qquad G = g\, M^\top.$$
 #
 # It is what the attacker wants $u$ to hear, times what $v$ says. If three nodes send
-# $M = (1, 2, 3)$ and $\ell = Y_0 - Y_2$, then $G = (1, 0, -1)$, and the gradient has rows
-# $(1, 2, 3)$, $(0, 0, 0)$ and $(-1, -2, -3)$. Six numbers describe all nine.
+# $M = (1, 2, 3)$ and $\ell = Y_0 - Y_2$, then $g = (1, 0, -1)$, and $G$ has rows $(1, 2, 3)$,
+# $(0, 0, 0)$ and $(-1, -2, -3)$. Six numbers describe all nine. A matrix that is the product of two
+# with few columns is said to have **low rank**.
 #
 # In the GCN, $A_{uv}$ is used three times: in each of the two layers, and in the degree of $u$. The
 # chain rule adds up the three. With $c_u$ for the gradient with respect to that degree,
 #
-# $$\frac{\partial \ell}{\partial A_{uv}} = G^{(1)}_u \cdot M^{(1)}_v + G^{(2)}_u \cdot M^{(2)}_v
-# + c_u \cdot 1.$$
+# $$G_{uv} = g^{(1)}_u \cdot M^{(1)}_v + g^{(2)}_u \cdot M^{(2)}_v + c_u \cdot 1.$$
 #
 # That is still one dot product, of longer rows. One sparse pass forward gives every $M$, and one
-# pass back gives every $G$ and $c$. We work on at most 1,000 nodes, so that a dense check is cheap.
+# pass back gives every $g$ and $c$. We work on at most 1,000 nodes, so that a dense check is cheap.
 
 # %%
 k = min(n, 1000)
@@ -494,9 +502,8 @@ dense = dense + dense.T
 
 # %% tags=["nbval-ignore-output"]
 careless = hears[:, :-1] @ says[:, :-1].T
-gap, control = (
-    (each - dense).norm() / dense.norm() for each in (left @ right.T, careless + careless.T)
-)
+gap = (left @ right.T - dense).norm() / dense.norm()
+control = (careless + careless.T - dense).norm() / dense.norm()
 lesson.claim(
     gap < 1e-3 < control,
     f"""Over all {k * k:,} entries, the thin product differs from autograd by {gap:.0e} of the
@@ -510,7 +517,8 @@ lesson.claim(
 #
 # ### Exercise 4: scan in row blocks
 #
-# The check also watches the size of the tensors that you make.
+# Return one partner for each node, in a list or a tensor. Products can be negative. The check also
+# watches the size of the tensors that you make.
 
 
 # %%
@@ -618,18 +626,18 @@ say(f"""Pruning drops {caught // 2} of the {forged.shape[1] // 2} edges that `ma
 
 
 # %%
-def harden(model, flips, seed):
+def harden(model, allowed, seed):
     """A short version of `gb.train_adversarial_gcn`, starting from a trained model."""
     labels, model = make_threat(model, network).labels, deepcopy(model)
     x, edges, everyone = network.x.to_sparse(), network.edge_index, torch.arange(n)
     pretend = copy(network)
     pretend.y = labels  # the practice attacks see these, never the true test labels
-    practise = partial(gb.attack_topology, model, pretend, "ce-pgd", flips, everyone, "true", seed)
+    options = {"nodes": everyone, "labels": "true", "seed": seed, "steps": 5, "draws": 0}
     optimiser = torch.optim.Adam(model.parameters(), lr=0.01)
     with seeded_torch(seed):
         for epoch in range(epochs // 2):
-            if flips and epoch % 5 == 0:
-                edges = practise(steps=5, draws=0).edge_index
+            if allowed and epoch % 5 == 0:
+                edges = gb.attack_topology(model, pretend, "ce-pgd", allowed, **options).edge_index
             optimiser.zero_grad()
             F.cross_entropy(model.train()(x, edges), labels).backward()
             optimiser.step()
@@ -637,7 +645,7 @@ def harden(model, flips, seed):
 
 
 # %% tags=["nbval-ignore-output"]
-for name, allowed in ("Self-training (control)", 0), ("Adversarial training", flips):
+for name, allowed in ("Self-training (control)", 0), ("Adversarial training", epsilon):
     defences[name] = {each: harden(models[each], allowed, each) for each in progress(seeds, name)}
 
 # %% [markdown]
@@ -736,7 +744,7 @@ lesson.check(accuracy_bounds)
 
 # %% tags=["nbval-ignore-output"]
 upper = 1 - errors.iloc[0].max()
-say(f"""For our first GCN, with {flips} flips, the upper bound is {upper:.1%}. The lower bound is 0: our
+say(f"""For our first GCN, with {epsilon} flips, the upper bound is {upper:.1%}. The lower bound is 0: our
     certificates were for voting classifiers of whole graphs, and we have proved nothing about this
     model or either defence. Closing such gaps, from either side, is where research goes on.""")
 
@@ -746,8 +754,8 @@ say(f"""For our first GCN, with {flips} flips, the upper bound is {upper:.1%}. T
 # %% tags=["nbval-ignore-output"]
 lesson.record(
     clean_error=plain.clean,
-    ce_pgd_error=errors["PGD, cross-entropy"].mean(),
-    cw_pgd_error=errors["PGD, CW"].mean(),
+    ce_pgd_error=errors["CE-PGD"].mean(),
+    cw_pgd_error=errors["CW-PGD"].mean(),
     short_prbcd_error=errors["PRBCD, small block"].mean(),
     margin_error=plain.aware,
     pruning_unaware_error=filtered.unaware,
@@ -774,7 +782,7 @@ lesson.record(
 #   help against the aware attacker?
 # - Give PRBCD a block ten times as large, and set `steps = 125`. How much does it gain, and at what
 #   cost?
-# - Attack the defended models with `"PGD, cross-entropy"` in place of `"margin"`. What would you
+# - Attack the defended models with `"CE-PGD"` in place of `"margin"`. What would you
 #   have concluded?
 # - Design a defence of your own, and then spend as long on breaking it as you spent on building it.
 #

@@ -9,6 +9,7 @@ WRONG = [
     ("slope_and_jump", "pull / (size + 1)", "pull / size", "one more"),
     ("slope_and_jump", "new - sum(heard) / size", "new", "denominator"),
     ("best_partners", "own, start + own", "own, own", "own partner"),
+    ("best_partners", "-torch.inf", "0", "negative"),
     ("best_partners", "argmax", "argmin", "largest"),
     (
         "best_partners",
@@ -21,6 +22,7 @@ WRONG = [
     ("jaccard", "x[u] != 0, x[v] != 0", "x[u] == 1, x[v] == 1", "not zero"),
     ("accuracy_bounds", "(correct & certified)", "certified", "wrong answer"),
     ("accuracy_bounds", ".mean(axis=1).min()", ".all(axis=0).mean()", "one budget"),
+    ("accuracy_bounds", "attacked.mean", "(attacked & correct).mean", "wrong answer right"),
     ("accuracy_bounds", ".min()", ".mean()", "strongest"),
 ]
 QUICK = {"repeats": 1, "steps": 2, "epochs": 10}

@@ -59,7 +59,7 @@ def cw_loss(answer: Answer, rng: np.random.Generator) -> None:
 
 
 @exercise(
-    "The mean is f(w) = (sum(heard) + w * new) / (len(heard) + w). You need f'(0) and f(1) - f(0).",
+    "The mean is m(p) = (sum(heard) + p * new) / (len(heard) + p). You need m'(0) and m(1) - m(0).",
     "Both are `new` minus the old mean, divided by something. In the example, that is -9 / 2 "
     "and -9 / 3.",
 )
@@ -84,9 +84,11 @@ def slope_and_jump(answer: Answer, rng: np.random.Generator) -> None:
     "Collect each block's `argmax(dim=1)`, and join them with `torch.cat`.",
 )
 def best_partners(answer: Answer, rng: np.random.Generator) -> None:
-    for n, rows in ((8, 4), (11, 3), (5, 9), (60, 7)):
+    for n, rows, negative in ((8, 4, 0), (11, 3, 0), (5, 9, 0), (60, 7, 0), (7, 3, 1)):
         left = torch.tensor(rng.normal(size=(n, 4)))
         right = left + 0.5 * torch.tensor(rng.normal(size=(n, 4)))
+        if negative:
+            left, right = left.abs(), -right.abs()
         whole, diagonal = left @ right.T, torch.eye(n, dtype=torch.bool)
         expected = whole.masked_fill(diagonal, -torch.inf).argmax(dim=1)
         with _LargestTensor() as largest:
@@ -95,7 +97,8 @@ def best_partners(answer: Answer, rng: np.random.Generator) -> None:
             require(
                 (np.asarray(result) != np.arange(n)).all(),
                 "A node came out as its own partner. Row i of a block is node `start + i`, and "
-                "its own entry must never be taken for the largest.",
+                "its own entry must never be taken for the largest, even if all the others are "
+                "negative.",
             )
         expect(result, expected, f"{n} nodes in blocks of {rows} rows")
         require(
@@ -131,12 +134,18 @@ def accuracy_bounds(answer: Answer, rng: np.random.Generator) -> None:
     for n, count in ((40, 3), (25, 2), (30, 1)):
         correct, certified = rng.random(n) < 0.75, rng.random(n) < 0.4
         attacked = correct & (certified | (rng.random((count, n)) < rng.random((count, 1))))
+        correct[:3], certified[:3] = [False, True, True], False
+        attacked[:, :3] = [True, False, False]  # every attack mends one answer and spoils two
         lower, each = np.mean(correct & certified), [row.mean() for row in attacked]
         mistakes = {
             "A wrong answer can be certified too. Leave those out.": (certified.mean(), min(each)),
             "The attacker has one budget for all the nodes, so it cannot combine the victims of "
             "several attacks.": (lower, attacked.all(axis=0).mean()),
             "Only the strongest attack matters, not the average.": (lower, np.mean(each)),
+            "An attack can also put a wrong answer right, and that node counts.": (
+                lower,
+                (attacked & correct).mean(axis=1).min(),
+            ),
             "The strongest attack leaves the lowest accuracy.": (lower, max(each)),
         }
         given = f"{n} nodes and {count} attack(s)"
