@@ -233,6 +233,13 @@ def knowledge() -> dict:
     return table
 
 
+def luck() -> dict:
+    """CE-PGD under the reference protocol on Cora, with six other model seeds."""
+    seeds = range(100, 106)
+    found = errors("cora", None, seeds=seeds), errors("cora", "ce-pgd", seeds=seeds, nodes="both")
+    return {"cora": {"clean": spread(found[0]), "ce-pgd": spread(found[1])}}
+
+
 def variants() -> dict:
     """Under the reference protocol on Cora: greedy, and Bayesian PGD with one part changed."""
     changes: list[dict] = [
@@ -278,7 +285,7 @@ def reference() -> dict:
 if __name__ == "__main__":
     tables = {
         f.__name__: f
-        for f in (tuning, refinement, attacks, knowledge, variants, defences, reference)
+        for f in (tuning, refinement, attacks, knowledge, luck, variants, defences, reference)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"of {', '.join(tables)}")

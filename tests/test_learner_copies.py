@@ -10,6 +10,7 @@ from gbtutor.course import running, sources, workbook
 def test_learner_copy_runs_unsolved(number, tmp_path):
     copy = workbook.learner_copy(number)
     assert not any("SOLUTION" in cell.source or cell.get("outputs") for cell in copy.cells)
+    assert not any("](../" in cell.source for cell in copy.cells)
     notebook = running.execute(copy, LESSONS[number].QUICK, tmp_path / "copy.ipynb")
     statuses = {r["exercise"]: r["status"] for r in running.records(notebook, "exercise")}
     assert statuses == dict.fromkeys(sources.solutions(number), "not attempted")

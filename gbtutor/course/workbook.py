@@ -1,5 +1,6 @@
 """Learner copies: the lessons with their solutions taken out."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,12 +10,14 @@ from nbformat import NotebookNode
 from gbtutor.course import sources
 
 STUB = r"\1raise NotImplementedError  # replace this line with your answer"
+MANUAL = re.compile(r"\[([^]]+)\]\(\.\./(docs/\S+?)\)")  # JupyterLab cannot reach past the workbook
 
 
 def learner_copy(lesson: str) -> NotebookNode:
     notebook = sources.read(lesson)
     for cell in notebook.cells:
         cell.source = sources.SOLUTION.sub(STUB, cell.source)
+        cell.source = MANUAL.sub(r"\1 (`\2` in the project's folder)", cell.source)
     return notebook
 
 

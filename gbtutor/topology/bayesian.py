@@ -1,7 +1,8 @@
 """Bayesian PGD (Liu, Zhao and Sun, 2020): learn for each pair a probability of flipping it.
 
-It maximises E_q[cross-entropy] + kl_weight * KL(q || prior), which with weight 1 is the paper's
-Eq. 3, while the expected number of flips stays within the budget.
+It aims to maximise E_q[cross-entropy] + kl_weight * KL(q || prior), which with weight 1 is the
+paper's Eq. 3, while the expected number of flips stays within the budget. Its gradients come from
+relaxed flips, so they are biased for the binary ones.
 """
 
 import math
@@ -75,7 +76,8 @@ def likelihood_slope(
     """One draw's estimate of the direction for theta that raises the expected cross-entropy.
 
     "plain" is Eq. 4: dL/dZ * dZ/dtheta. The second factor averages about p(1 - p), so unlikely
-    pairs hardly move. The natural gradient divides by p(1 - p), so "natural" is dL/dZ alone.
+    pairs hardly move. The natural gradient divides by p(1 - p), so "natural" approximates it by
+    dL/dZ alone.
     """
     felt = z > FAINT
     gradient = pair_gradient(threat, cross_entropy, pairs[:, felt], z.detach()[felt])
@@ -102,10 +104,15 @@ def bayesian_attack(
 ) -> TopologyAttack:
     """Climb a Monte Carlo gradient in theta, rescale to the budget, and in the end round.
 
+    Each step averages `samples` relaxed draws at this `temperature`, and moves by `step_size` times
+    the direction of `step_rule` (see `likelihood_slope`). Rounding tries `draws` samples.
+
     The KL term rises to `kl_weight` over the first `warm_up` share of the steps. A positive weight
     drives the probabilities to 0 and 1; a negative one holds them near the `prior`, which by
     default spreads the budget over all pairs. The posterior covers the edges and `candidates`
-    non-edges, or "all". `deletions_only` is Eq. 1 as printed, and `noise="gumbel"` is Eq. 5.
+    non-edges, or "all". `deletions_only` is Eq. 1 as printed, and `noise="gumbel"` is Eq. 5,
+    which flips less often than p and so leaves part of the budget unspent. The recorded `terms`
+    cover the candidate pairs of each step, and their likelihood is that of the relaxed draws.
     """
     require_int("steps", steps, 1)
     require_number("step_size", step_size, above=0)

@@ -93,7 +93,7 @@ def gains_of_kind(threat: Threat, now: Snapshot, value: Value, pairs: Tensor, si
 
 
 def flip_gains(threat: Threat, now: Snapshot, value: Value, pairs: Tensor) -> Tensor:
-    """For each pair, flipped alone: the rise in `value` of the attacked nodes at or next to it."""
+    """For each pair alone: about how much `value` rises for the attacked nodes at or next to it."""
     present = among(pairs, now.edge_index, threat.num_nodes)
     gains = threat.x.new_empty(pairs.shape[1])
     for sign, chosen in [(1, ~present), (-1, present)]:
@@ -103,7 +103,7 @@ def flip_gains(threat: Threat, now: Snapshot, value: Value, pairs: Tensor) -> Te
 
 
 def best_apart(threat: Threat, now: Snapshot, pairs: Tensor, gains: Tensor, count: int) -> Tensor:
-    """Up to `count` of the best pairs that share no end or attacked neighbour, so gains add up."""
+    """Up to `count` top pairs with no shared end or attacked neighbour, so gains nearly add."""
     pairs = pairs[:, gains.topk(min(len(gains), 30 * count)).indices]
     watched = now.edge_index[:, threat.attacked[now.edge_index[1]]]
     edge, end = edges_from(watched, pairs.T.ravel(), threat.num_nodes)

@@ -1,6 +1,6 @@
 """The course's own attack: a local search over whole flips, for the most expected errors.
 
-Each round scores a pool of pairs by their real effect, makes the best flips, takes back the least
+Each round scores a pool of pairs by their local effect, makes the best flips, takes back the least
 useful ones if that passes the budget, and breeds the next pool from the pairs that scored well.
 """
 

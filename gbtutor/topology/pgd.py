@@ -51,7 +51,7 @@ def pgd_attack(
 ) -> TopologyAttack:
     """Let each pair be flipped by a fraction, climb the loss within the budget, then round.
 
-    `loss` is "ce" or "cw". Step t has length `step_size` / t^`decay`, on the summed loss.
+    `loss` is "ce" or "cw". Step t has the rate `step_size` / t^`decay`, on the summed loss.
     """
     require_choice("loss", loss, LOSSES)
     require_int("steps", steps, 1)
