@@ -6,7 +6,7 @@ channels:
 dependencies:
   - python>=3.11
   - click>=8.2,<9
-  - ipykernel>=6.29,<7
+  - ipykernel>=6.29,<8
   - ipywidgets>=8.1,<9
   - jupyterlab>=4.2,<5
   - jupytext>=1.16,<2

@@ -40,6 +40,17 @@ def seeded_torch(seed: int, device: str = "cpu") -> Iterator[None]:
         yield
 
 
+@contextmanager
+def threads_for(numbers: int) -> Iterator[None]:
+    """Use one thread inside the block if its tensors are so small that sharing them costs time."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1 if numbers < 50_000 else threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 def progress(items: Iterable[T], description: str) -> Iterable[T]:
     """Iterate, with a bar that appears after a second and clears itself at the end."""
     return tqdm(items, desc=description, delay=1.0, leave=False)

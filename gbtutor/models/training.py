@@ -14,7 +14,7 @@ from gbtutor.data.graphs import labels_of
 from gbtutor.models.batching import pack
 from gbtutor.models.gin import GIN
 from gbtutor.models.masking import EdgeList, edge_list, masked
-from gbtutor.runtime import generator, progress, seeded_torch
+from gbtutor.runtime import generator, progress, seeded_torch, threads_for
 
 # From scores (graphs x copies x classes), labels and each graph's number of nodes to one number.
 Loss = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -90,10 +90,11 @@ def train_gin(
         else:
             batch = masked((lists[i], sampler.draw(lists[i], copies, rng)) for i in chosen)
             batch = batch.merged(layers)
-        value = loss(model(batch).unflatten(0, (batch_size, copies)), y[chosen], sizes[chosen])
-        optimiser.zero_grad()
-        value.backward()
-        optimiser.step()
+        with threads_for(len(batch.count) * hidden):
+            value = loss(model(batch).unflatten(0, (batch_size, copies)), y[chosen], sizes[chosen])
+            optimiser.zero_grad()
+            value.backward()
+            optimiser.step()
         schedule.step()
         model.history.append(value.item())
     return model.eval()

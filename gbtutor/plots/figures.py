@@ -1,11 +1,14 @@
 """Making a figure, and putting it on the page with or without sliders."""
 
+import html
+import inspect
 import io
 from collections.abc import Callable
 from typing import Any
 
 import ipywidgets
 from IPython.display import Image, display
+from IPython.utils.capture import capture_output
 from matplotlib.figure import Figure
 
 
@@ -25,10 +28,29 @@ def show(fig: Figure, alt: str) -> None:
 
 
 def slider(plot: Callable[..., None], **ranges: Any) -> None:
-    """Redraw `plot` as its arguments move: a (low, high, step) is a slider, a list is a menu."""
-    panel = ipywidgets.interactive(plot, **ranges)
-    for control in panel.children[:-1]:
-        control.style.description_width = "initial"
+    """Redraw `plot` as its arguments move: a (low, high, step) is a slider, a list is a menu.
+
+    `ipywidgets.interact` would draw into an Output widget. That hides errors from papermill, and
+    now and then makes it miss the kernel's reply and wait for ever.
+    """
+    picture, controls = ipywidgets.HTML(), {}
+    for name, values in ranges.items():
+        default = inspect.signature(plot).parameters[name].default
+        controls[name] = control = ipywidgets.interactive.widget_from_abbrev(values, default)
+        control.description, control.style.description_width = name, "initial"
         if control.has_trait("continuous_update"):
             control.continuous_update = False
-    display(panel)
+
+    def redraw(*_: Any) -> None:
+        with capture_output() as captured:
+            plot(**{name: control.value for name, control in controls.items()})
+        (image,) = captured.outputs
+        png, alt = image.data["image/png"], html.escape(image.metadata["image/png"]["alt"])
+        picture.value = (
+            f'<img src="data:image/png;base64,{png}" alt="{alt}" style="max-width:100%">'
+        )
+
+    redraw()
+    for control in controls.values():
+        control.observe(redraw, "value")
+    display(ipywidgets.VBox([*controls.values(), picture]))
