@@ -1,5 +1,6 @@
 """What every long computation shares: seeding, the device and a progress bar."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -53,4 +54,5 @@ def threads_for(numbers: int) -> Iterator[None]:
 
 def progress(items: Iterable[T], description: str) -> Iterable[T]:
     """Iterate, with a bar that appears after a second and clears itself at the end."""
-    return tqdm(items, desc=description, delay=1.0, leave=False)
+    off = bool(os.environ.get("TQDM_DISABLE"))  # tqdm's notebook bar ignores its own variable
+    return tqdm(items, desc=description, delay=1.0, leave=False, disable=off)
