@@ -7,6 +7,7 @@ import pytest
 import torch
 from helpers import edge_set, outline, random_graphs
 from scipy.stats import mannwhitneyu
+from torch_geometric.data import Batch
 
 import gbtutor as gb
 from gbtutor.backdoor.detection import density_scores, roc_area, roc_curve
@@ -26,8 +27,15 @@ def test_poisoning_takes_the_right_graphs(victims, sources):
     changed = [i for i, graph in enumerate(poisoned) if graph is not GRAPHS[i]]
     assert len(changed) == 29  # in floats, 0.29 * 100 is just under 29
     assert {int(GRAPHS[i].y) for i in changed} == sources
-    assert all(poisoned[i].y == 1 and "trigger_nodes" in poisoned[i] for i in changed)
+    assert all(poisoned[i].y == 1 and hasattr(poisoned[i], "trigger_nodes") for i in changed)
     assert outline(GRAPHS) == before
+
+
+def test_a_poisoned_set_goes_through_pygs_own_batching():
+    poisoned = gb.poison(GRAPHS, gb.Attack(10, intensity=0.3))
+    poisoned.sort(key=lambda graph: not hasattr(graph, "trigger_nodes"))
+    assert Batch.from_data_list(poisoned).y.tolist() == gb.labels_of(poisoned).tolist()
+    assert len(poisoned[0].clone().trigger_nodes) == 10
 
 
 def test_fixed_and_random_triggers():

@@ -50,8 +50,8 @@ def inject(
     edges, n, t = edges_of(graph), graph.num_nodes, len(trigger)
     pattern = from_networkx(trigger)
     if nodes is None and n < t:
-        pattern.y, pattern.trigger_nodes = deepcopy(graph.y), torch.arange(t)
-        return pattern
+        pattern.y = deepcopy(graph.y)
+        return _marked(pattern, np.arange(t))
 
     nodes = choose_nodes(graph, t, placement, seed) if nodes is None else np.asarray(nodes)
     chosen = np.isin(np.arange(n), nodes)
@@ -61,6 +61,11 @@ def inject(
     source, target = np.hstack([edges[:, outside], nodes[pattern.edge_index.numpy()]])
 
     kept = {key: deepcopy(value) for key, value in graph if not key.startswith("edge_")}
-    result = Data(**kept | {"num_nodes": n, "trigger_nodes": torch.tensor(nodes, dtype=torch.long)})
-    result.edge_index = torch.from_numpy(simple_edges(source, target, n))
-    return result
+    kept |= {"num_nodes": n, "edge_index": torch.from_numpy(simple_edges(source, target, n))}
+    return _marked(Data(**kept), nodes)
+
+
+def _marked(graph: Data, nodes: np.ndarray) -> Data:
+    """Note the nodes beside PyG's fields, so that clean and triggered graphs can share a batch."""
+    vars(graph)["trigger_nodes"] = torch.tensor(nodes, dtype=torch.long)
+    return graph

@@ -7,7 +7,6 @@ from fractions import Fraction
 
 import networkx as nx
 import numpy as np
-import torch
 from torch_geometric.data import Data
 
 from gbtutor.arguments import require_choice, require_fraction, require_int
@@ -65,7 +64,7 @@ def trigger_size(graphs: Sequence[Data], fraction: float = 0.2) -> int:
 def poison(graphs: Sequence[Data], attack: Attack) -> list[Data]:
     """The training set, with floor(intensity * N) graphs triggered and given the target label.
 
-    The poisoned graphs are the ones that have `trigger_nodes`.
+    The poisoned graphs are the ones that have the attribute `trigger_nodes`.
     """
     labels = labels_of(graphs)
     if attack.target not in labels:
@@ -84,7 +83,7 @@ def poison(graphs: Sequence[Data], attack: Attack) -> list[Data]:
     victims = rng.permutation(candidates)[:count].tolist()
     result = list(graphs)
     for i, graph in zip(victims, _stamp([graphs[i] for i in victims], attack, rng), strict=True):
-        graph.y = torch.tensor([attack.target])
+        graph.y = graph.y * 0 + attack.target  # of the same type and shape as the other labels
         result[i] = graph
     return result
 

@@ -72,7 +72,7 @@ def train_gin(
     rng = generator(seed, "training")
     if sampler is None:
         source = pack(graphs).merged(layers)
-        degrees = source.degree
+        degrees, batch_size = source.degree, min(batch_size, len(graphs))
     else:
         lists = [edge_list(graph) for graph in graphs]
         degrees = np.concatenate([masked([(g, sampler.draw(g, 1, rng))]).degree for g in lists])

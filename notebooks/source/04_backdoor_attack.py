@@ -124,7 +124,7 @@ lesson.check(choose_victims)
 
 # %%
 poisoned = gb.poison(train, attack)
-victims = [i for i, graph in enumerate(poisoned) if "trigger_nodes" in graph]
+victims = [i for i, graph in enumerate(poisoned) if hasattr(graph, "trigger_nodes")]
 pd.crosstab(gb.labels_of(train), gb.labels_of(poisoned), rownames=["true"], colnames=["given"])
 
 # %%

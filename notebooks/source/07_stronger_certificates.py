@@ -725,7 +725,7 @@ for name, voter in ("clean training", ensemble), ("poisoned", poisoned_ensemble)
 measured.round(2).rename_axis(f"{len(hosts)} hosts, one seed")
 
 # %% tags=["nbval-ignore-output"]
-victims = sum("trigger_nodes" in graph for graph in poisoned)
+victims = sum(hasattr(graph, "trigger_nodes") for graph in poisoned)
 clean_rate, poisoned_rate = measured["attack success"]
 facts = f"""With {victims} graphs modified, attack success is {poisoned_rate:.2f}, against
     {clean_rate:.2f} after clean training. The proof covers at most {(parts - 1) // 4} such graphs."""
