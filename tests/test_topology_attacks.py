@@ -8,7 +8,6 @@ import torch
 from test_topology_support import Foreign, dense, tiny, trained
 from torch_geometric.data import Data
 
-from gbtutor.data.download import locate
 from gbtutor.data.load import load_network
 from gbtutor.models.gcn import GCN, train_gcn
 from gbtutor.topology.adversarial import train_adversarial_gcn
@@ -300,9 +299,8 @@ def test_adversarial_training_resists_a_fresh_attack_and_reads_no_test_label():
     assert harm[1] < 0.8 * harm[0]
 
 
-@pytest.mark.skipif(locate("cora") is None, reason="Cora has not been downloaded")
-def test_margin_adds_fifteen_points_on_cora():
-    network = load_network("cora")
+def test_margin_adds_fifteen_points_on_cora(real_data):
+    network = load_network(real_data("cora"))
     model = train_gcn(network, seed=100)
     result = attack_topology(model, network, "margin", rounds=30)
     assert result.budget == 263

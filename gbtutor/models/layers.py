@@ -1,5 +1,6 @@
 """The two operations that a GIN needs in order to run on a merged batch."""
 
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -13,15 +14,13 @@ class NeighbourSum:
 
     def __init__(self, adjacency: csr_array) -> None:
         self.adjacency = adjacency
-        self._transposed: csr_array | None = None
 
     def __call__(self, h: Tensor) -> Tensor:
         return _Product.apply(h, self)
 
+    @cached_property
     def transposed(self) -> csr_array:
-        if self._transposed is None:
-            self._transposed = self.adjacency.T.tocsr()
-        return self._transposed
+        return self.adjacency.T.tocsr()
 
 
 def _multiply(matrix: csr_array, h: Tensor) -> Tensor:
@@ -35,7 +34,7 @@ def _multiply(matrix: csr_array, h: Tensor) -> Tensor:
 
 
 class _Product(torch.autograd.Function):
-    """The gradient of A h is one more product, with the transpose; autograd's own is far slower."""
+    """The gradient of A h is one more product, with the transpose."""
 
     @staticmethod
     def forward(context: Any, h: Tensor, product: NeighbourSum) -> Tensor:
@@ -44,7 +43,7 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _multiply(context.product.transposed(), gradient), None
+        return _multiply(context.product.transposed, gradient), None
 
 
 class CountedBatchNorm(nn.Module):
@@ -70,7 +69,7 @@ class CountedBatchNorm(nn.Module):
 
 
 class _Normalise(torch.autograd.Function):
-    """Standardise under row weights that sum to 1. The gradient, by hand, halves the work."""
+    """Standardise under row weights that sum to 1, with the gradient written out by hand."""
 
     @staticmethod
     def forward(

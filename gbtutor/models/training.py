@@ -11,7 +11,7 @@ from torch_geometric.data import Data
 
 from gbtutor.arguments import require_fraction, require_int
 from gbtutor.data.graphs import labels_of
-from gbtutor.models.batching import pack
+from gbtutor.models.batching import in_batches, pack, work
 from gbtutor.models.gin import GIN
 from gbtutor.models.masking import EdgeList, edge_list, masked
 from gbtutor.runtime import generator, progress, seeded_torch, threads_for
@@ -65,7 +65,7 @@ def train_gin(
             f"training needs two classes or more; the labels are {set(labels.tolist())}"
         )
     classes = int(labels.max()) + 1 if classes is None else classes
-    require_int("classes", classes, max(2, int(labels.max(initial=0)) + 1))
+    require_int("classes", classes, max(2, int(labels.max()) + 1))
     if sampler is not None and not hasattr(sampler, "draw"):
         raise TypeError(f"sampler must be a sampler such as gb.StarSampler(), not {sampler!r}")
 
@@ -75,7 +75,9 @@ def train_gin(
         degrees, batch_size = source.degree, min(batch_size, len(graphs))
     else:
         lists = [edge_list(graph) for graph in graphs]
-        degrees = np.concatenate([masked([(g, sampler.draw(g, 1, rng))]).degree for g in lists])
+        groups = in_batches(lists, lambda g: work(g.n, len(g.low)))
+        samples = (masked((g, sampler.draw(g, 1, rng)) for g in group) for group in groups)
+        degrees = np.concatenate([sample.degree for sample in samples])
 
     with seeded_torch(seed, device):
         model = GIN(degrees, classes, layers, hidden, pooling).to(device)
